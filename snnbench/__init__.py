@@ -1,0 +1,18 @@
+"""Tune spike encodings and spiking classifiers, and compare the methods fairly."""
+
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = ["Encoding", "InputError", "Range", "RunError", "compare_methods", "decode", "encode", "optimize"]
+
+if TYPE_CHECKING:
+    from snnbench.api import Encoding, InputError, Range, RunError, compare_methods, decode, encode, optimize
+
+
+def __getattr__(name: str) -> Any:
+    # The API loads on first use, so that `snnbench --help` does not wait for numba.
+    if name not in __all__:
+        raise AttributeError(f"module 'snnbench' has no attribute {name!r}")
+    from snnbench import api
+
+    return getattr(api, name)

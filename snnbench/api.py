@@ -1,0 +1,119 @@
+"""The commands' work as functions on arrays. They return records, and neither print nor write."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from snnbench.data.signals import from_array
+from snnbench.errors import InputError, RunError
+from snnbench.experiments import encode as encoding
+from snnbench.experiments.config import OptimizerConfig, distinct, validate
+from snnbench.experiments.scores import Scores
+from snnbench.experiments.sources import Signals
+from snnbench.experiments.spikes import Encoding
+from snnbench.experiments.tuning import search
+from snnbench.optimizers.loop import Optimum, Problem
+from snnbench.runner.plan import Outcome, Plan
+from snnbench.runner.workers import Failure, perform
+from snnbench.space import Array, Range, Space, Value, candidate
+
+if TYPE_CHECKING:
+    from snnbench.stats.comparison import Comparison
+
+__all__ = ["Encoding", "InputError", "Range", "RunError", "compare_methods", "decode", "encode", "optimize"]
+
+Setting = Value | Range | tuple[float, float]
+
+
+def _entry(value: Setting) -> Value | Range:
+    return Range(*value) if isinstance(value, tuple) else value.item() if isinstance(value, np.generic) else value
+
+
+def _outcomes(plan: Plan, jobs: int | None) -> list[Outcome]:
+    outcomes = {}
+    for end in perform(plan.runs, plan.seed, jobs):
+        if isinstance(end, Failure):
+            raise RunError(f"{end.key.problem}: {end.cause}")
+        outcomes[end.key] = end.outcome
+    return [outcomes[run.key] for run in plan.runs]
+
+
+def encode(
+    signal: ArrayLike,
+    rate: float | None = None,
+    *,
+    encoder: str | None = None,
+    parameters: Mapping[str, Setting] | None = None,
+    max_afr: float | None = None,
+    names: Sequence[str] | None = None,
+    seed: int = 1,
+    jobs: int | None = 1,
+    **settings: Any,
+) -> Encoding:
+    """Encode a signal, (samples,) or (samples, channels), sampled at `rate` Hz.
+
+    A number in `parameters` is fixed and a (min, max) pair is searched. The rest are tuned for each channel, at no more
+    than `max_afr` spikes a sample (1/3). `settings` are further keys of the command's config.
+    """
+    array = np.asarray(signal)
+    if rate is not None and not 0 < rate < np.inf:
+        raise InputError(f"rate must be above 0, not {rate}.")
+    channels = from_array(array, None if rate is None else float(rate))
+    if array.ndim == 2 and array.shape[1] > array.shape[0] and names is None:
+        raise InputError(f"the shape {array.shape} has more channels than samples. Transpose it, or pass names.")
+    if names is not None:
+        if len(names) != len(channels):
+            raise InputError(f"there are {len(channels)} channels, but {len(names)} names.")
+        distinct("channel", names, "Rename one.")
+        channels = [replace(channel, name=str(name)) for channel, name in zip(channels, names, strict=True)]
+    method = {"name": encoder, **{name: _entry(value) for name, value in (parameters or {}).items()}}
+    config = validate(encoding.Settings, {"encoder": method, "max_afr": max_afr, "seed": seed, **settings})
+    plan = encoding.plan_channels(config, Signals(channels, {channel.name: "signal" for channel in channels}, {}))
+    outcomes = zip(channels, _outcomes(plan, jobs), strict=True)
+    return Encoding(tuple(encoding.encoded(channel.name, outcome) for channel, outcome in outcomes), array.ndim == 1)
+
+
+def decode(spikes: Encoding) -> Array:
+    """The signal that spikes stand for, in the shape that `encode` was given."""
+    return spikes.decode()
+
+
+def optimize(
+    objective: Callable[..., float],
+    space: Mapping[str, Setting],
+    *,
+    optimizer: str = "de",
+    evaluations: int = 1000,
+    maximize: bool = False,
+    seed: int = 1,
+    **settings: Value,
+) -> Optimum:
+    """Minimise `objective(**parameters)` in exactly `evaluations` calls. A NaN counts as the worst score.
+
+    In `space`, a (min, max) pair or a `Range` is searched and anything else is passed on. `settings` are the
+    optimiser's own.
+    """
+    if evaluations < 1:
+        raise InputError(f"evaluations must be at least 1, not {evaluations}.")
+    box = Space({name: _entry(value) for name, value in space.items()})
+
+    def evaluate(points: Array) -> tuple[Array, float]:
+        population = box.population(points)
+        return np.array([objective(**candidate(population, i)) for i in range(len(points))], dtype=float), 0.0
+
+    method = validate(OptimizerConfig, {"name": optimizer, **settings})
+    return search(Problem(box, evaluate, maximize), method, evaluations, seed)
+
+
+def compare_methods(scores: Mapping[str, ArrayLike], *, maximize: bool = True) -> "Comparison":
+    """Friedman and Wilcoxon tests. Each method has one score for each run or problem, all in the same order."""
+    columns = {str(method): np.asarray(values, dtype=float) for method, values in scores.items()}
+    shapes = {column.shape for column in columns.values()}
+    if len(shapes) != 1 or len(shape := shapes.pop()) != 1 or not shape[0]:
+        raise InputError("every method needs a list of scores, all of one length. Mark a missing score with NaN.")
+    rows = [("", method, run, score) for method, column in columns.items() for run, score in enumerate(column)]
+    return Scores(pd.DataFrame(rows, columns=["problem", "method", "run", "score"]), "score", maximize).compare()

@@ -1,0 +1,23 @@
+"""The command line: parse, call, print. Heavy imports wait inside the commands, so that --help is instant."""
+
+import os
+import sys
+
+from snnbench.errors import InputError, RunError
+
+
+def main() -> None:
+    from snnbench.cli.commands import app
+
+    try:
+        app(prog_name="snnbench")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except RunError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except OSError as error:
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        print(f"Error: {place}{error.strerror or error}.", file=sys.stderr)
+        sys.exit(2 if isinstance(error, PermissionError | NotADirectoryError | FileNotFoundError) else 1)

@@ -1,0 +1,47 @@
+"""`list`: every method, with its parameters."""
+
+from typing import Any
+
+from snnbench.data.synthetic import SYNTHETIC
+from snnbench.encoders import ENCODERS
+from snnbench.errors import unknown
+from snnbench.files import strict_json
+from snnbench.optimizers import OPTIMIZERS
+from snnbench.report import terminal
+from snnbench.report.blocks import Table
+
+
+def _entry(name: str, about: str | None, parameters: Any = ()) -> dict[str, Any]:
+    described = [
+        {"name": p.name, "default": p.default, "about": p.about + (f": {', '.join(p.choices)}" if p.choices else "")}
+        for p in parameters
+    ]
+    return {"name": name, "about": (about or "").splitlines()[0].rstrip("."), "parameters": described}
+
+
+def catalogue() -> dict[str, list[dict[str, Any]]]:
+    return {
+        "encoders": [_entry(e.name, e.about, e.parameters) for e in ENCODERS.values()],
+        "optimizers": [_entry(o.name, o.about, o.parameters) for o in OPTIMIZERS.values()],
+        "signals": [_entry(name, shape.__doc__) for name, shape in SYNTHETIC.items()],
+    }
+
+
+def show(wanted: str | None, as_json: bool) -> None:
+    kinds = catalogue()
+    if wanted:
+        names = [*kinds, *(entry["name"] for entries in kinds.values() for entry in entries)]
+        if wanted.casefold() not in names:
+            raise unknown("name", wanted, names)
+        kinds = {k: [e for e in entries if wanted.casefold() in (k, e["name"])] for k, entries in kinds.items()}
+        kinds = {kind: entries for kind, entries in kinds.items() if entries}
+    if as_json:
+        print(strict_json(kinds), end="")
+        return
+    for kind, entries in kinds.items():
+        rows = []
+        for entry in entries:
+            rows.append([entry["name"], "", entry["about"]])
+            for p in entry["parameters"]:
+                rows.append([f"  {p['name']}", "tuned" if p["default"] is None else str(p["default"]), p["about"]])
+        terminal.show([Table(kind.capitalize(), ["name", "default", ""], rows)])

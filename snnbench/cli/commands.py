@@ -1,0 +1,117 @@
+"""The commands and their arguments."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from snnbench import __version__
+from snnbench.cli.flags import OutputFlags, RunFlags, SearchFlags, SignalFlags, grouped, option
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _argument(metavar: str, about: str) -> Any:
+    return typer.Argument(metavar=metavar, help=about, show_default=False)
+
+
+Signal = Annotated[str, _argument("INPUT", "A YAML config, a recording, or sines, steps, trended or event.")]
+Json = Annotated[bool, option("--json", None, "Print one JSON document, and nothing else.")]
+Overwrite = Annotated[bool, option("--force", None, "Replace the file if it exists.")]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"snnbench {__version__}")
+        raise typer.Exit
+
+
+def _run(*arguments: Any) -> None:
+    from snnbench.cli.running import run_experiment
+
+    run_experiment(*arguments)
+
+
+@app.callback()
+def snnbench(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Tune spike encodings and spiking classifiers, and compare the methods fairly."""
+
+
+@app.command()
+@grouped
+def encode(source: Signal, signals: SignalFlags, search: SearchFlags, run: RunFlags, output: OutputFlags) -> None:
+    """Turn a signal into spikes.
+
+    Parameters that are not given are tuned for each channel, at a firing rate of at most 1/3 or --max-afr.
+    """
+    _run("encode", source, output, run, signals, search)
+
+
+@app.command()
+def decode(
+    spikes: Annotated[Path, _argument("SPIKES.npz", "A file that encode wrote, or its folder.")],
+    out: Annotated[Path, option("--out", "FILE.csv", "Gets a header row, then one column a channel.")],
+    force: Overwrite = False,
+) -> None:
+    """Rebuild a signal from its spikes."""
+    from snnbench.cli import tools
+
+    tools.decode(spikes, out, force)
+
+
+@app.command()
+@grouped
+def optimize(source: Signal, signals: SignalFlags, search: SearchFlags, run: RunFlags, output: OutputFlags) -> None:
+    """Compare optimisers over seeded runs."""
+    _run("optimize", source, output, run, signals, search)
+
+
+@app.command()
+@grouped
+def gridsearch(source: Signal, signals: SignalFlags, run: RunFlags, output: OutputFlags) -> None:
+    """Score every point of a grid of an encoder's parameters."""
+    _run("gridsearch", source, output, run, signals)
+
+
+@app.command()
+@grouped
+def stats(
+    paths: Annotated[list[Path], _argument("PATH...", "Result folders, or tables: long, or one column a method.")],
+    output: OutputFlags,
+    metric: Annotated[str | None, option("--metric", "COLUMN", "The column to compare. Default: score.")] = None,
+    minimize: Annotated[bool | None, option("--minimize/--maximize", None, "Default: as the metric implies.")] = None,
+) -> None:
+    """Test which method is best: Friedman and Wilcoxon tests."""
+    from snnbench.cli import tools
+
+    tools.stats(paths, metric, None if minimize is None else not minimize, output)
+
+
+@app.command("list")
+def list_methods(
+    name: Annotated[str | None, _argument("[NAME]", "A method, or a kind such as encoders.")] = None, json: Json = False
+) -> None:
+    """Show the methods and their parameters."""
+    from snnbench.cli import catalogue
+
+    catalogue.show(name, json)
+
+
+@app.command()
+def init(
+    command: Annotated[str, _argument("COMMAND", "The command that the config is for.")],
+    out: Annotated[Path | None, option("--out", "FILE", "Default: COMMAND.yaml; - prints it.")] = None,
+    force: Overwrite = False,
+) -> None:
+    """Write a commented config to start from."""
+    from snnbench.cli import tools
+
+    tools.init(command, out, force)

@@ -1,0 +1,69 @@
+"""The flags that several commands share, in groups."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(name: str, metavar: str | None, about: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=about, show_default=False)
+
+
+@dataclass(frozen=True)
+class OutputFlags:
+    out: Annotated[Path | None, option("--out", "DIR", "Result folder. Default: one under results/.")] = None
+    json: Annotated[bool, option("--json", None, "Print one JSON document, and nothing else.")] = False
+    quiet: Annotated[bool, option("--quiet", None, "Print no progress and no tables.")] = False
+    force: Annotated[bool, option("--force", None, "Start afresh, replacing the folder's results.")] = False
+
+
+@dataclass(frozen=True)
+class RunFlags:
+    seed: Annotated[int | None, option("--seed", "N", "The experiment's seed. Default: 1.")] = None
+    jobs: Annotated[int | None, option("--jobs", "N", "Worker processes. Default: one a core.")] = None
+    set: Annotated[list[str] | None, option("--set", "KEY=VALUE", "Any config key, such as a.b=1. Repeats.")] = None
+    dry_run: Annotated[bool, option("--dry-run", None, "Show the runs and how many are done; write nothing.")] = False
+
+
+@dataclass(frozen=True)
+class SignalFlags:
+    rate: Annotated[float | None, option("--rate", "HZ", "Sampling rate. Default: the file's.")] = None
+    channel: Annotated[list[str] | None, option("--channel", "NAME", "Take this channel. Repeats.")] = None
+    start: Annotated[int | None, option("--start", "N", "First sample, from 0.")] = None
+    stop: Annotated[int | None, option("--stop", "N", "The sample after the last.")] = None
+    fill_gaps: Annotated[bool, option("--fill-gaps", None, "Interpolate over missing samples.")] = False
+    encoder: Annotated[str | None, option("--encoder", "NAME", "See `snnbench list`.")] = None
+    param: Annotated[list[str] | None, option("--param", "KEY=VALUE", "Fix an encoder's parameter. Repeats.")] = None
+    max_afr: Annotated[float | None, option("--max-afr", "X", "Most spikes a sample.")] = None
+
+
+@dataclass(frozen=True)
+class SearchFlags:
+    optimizer: Annotated[list[str] | None, option("--optimizer", "NAME", "See `snnbench list`. Repeats.")] = None
+    runs: Annotated[int | None, option("--runs", "N", "Seeded runs of each method.")] = None
+    evaluations: Annotated[int | None, option("--evaluations", "N", "The exact budget of a search.")] = None
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take whole groups: typer sees their fields as flags."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
+    flags = [flag for name, p in own.items() for flag in (_fields(groups[name]).values() if name in groups else [p])]
+
+    @functools.wraps(command)
+    def call(**values: Any) -> None:
+        made = {name: group(**{flag: values.pop(flag) for flag in _fields(group)}) for name, group in groups.items()}
+        command(**values, **made)
+
+    call.__signature__ = inspect.Signature([f.replace(kind=f.KEYWORD_ONLY) for f in flags])  # type: ignore[attr-defined]
+    call.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    return call
+
+
+def _fields(group: Any) -> Any:
+    return inspect.signature(group).parameters

@@ -1,0 +1,31 @@
+"""Progress on standard error: a bar on a terminal, and a plain line now and then in a log."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from rich import progress
+from rich.console import Console
+
+T = TypeVar("T")
+LINE_SECONDS = 15
+
+
+def tracked(ends: Iterable[T], done: int, total: int, quiet: bool) -> Iterator[T]:
+    if quiet or done == total:
+        yield from ends
+    elif sys.stderr.isatty():
+        columns = progress.BarColumn(), progress.MofNCompleteColumn(), "runs", progress.TimeRemainingColumn()
+        with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task("", total=total, completed=done)
+            for end in ends:
+                bar.advance(task)
+                yield end
+    else:
+        started = last = time.monotonic()
+        for count, end in enumerate(ends, done + 1):
+            if time.monotonic() - last >= LINE_SECONDS:
+                last = time.monotonic()
+                print(f"{count} of {total} runs after {last - started:.0f} s", file=sys.stderr, flush=True)
+            yield end

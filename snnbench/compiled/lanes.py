@@ -1,0 +1,123 @@
+"""Short vectors for kernels: 64 bytes of floats that are added, multiplied or compared at once.
+
+numba vectorises only what it can prove, and keeps no running vector in a register across a loop. These few
+operations say it outright. LLVM maps them to the CPU at hand (AVX-512, AVX2, SSE or NEON), and each lane gets exactly
+the result that scalar code would give. They work inside kernels only.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from snnbench.compiled import kernel
+from snnbench.space import Array
+
+BYTES = 64
+LANES = BYTES // 8  # of float64
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.vector = ir.VectorType(ir.DoubleType() if dtype.bitwidth == 64 else ir.FloatType(), 512 // dtype.bitwidth)
+        super().__init__(name=f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, lanes.vector)
+
+
+def _row(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = signature.args[0]
+    data = context.make_array(array)(context, builder, args[0]).data
+    row = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.gep(builder.bitcast(data, Lanes(array.dtype).vector.as_pointer()), [row])
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any) -> Any:
+    """Row `row` of a contiguous array that is cut into rows of 64 bytes."""
+    return Lanes(array.dtype)(array, row), lambda c, b, s, args: b.load(_row(c, b, s, args), align=4)
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _row(context, builder, signature, args), align=4)
+
+    return types.void(array, row, Lanes(array.dtype)), build
+
+
+@intrinsic
+def spread(_: Any, number: Any) -> Any:
+    """One float in every lane."""
+    lanes = Lanes(number)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(lanes.vector(None), args[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes.vector.count)(None))
+
+    return lanes(number), build
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def call(builder: Any, *args: Any) -> Any:
+        vector = args[0].type
+        full_name = f"llvm.{name}.v{vector.count}f{512 // vector.count}"
+        kind = ir.FunctionType(vector, [vector] * len(args))
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), args)
+
+    return call
+
+
+@intrinsic
+def magnitude(_: Any, a: Any) -> Any:
+    return a(a), lambda c, builder, s, args: _llvm("fabs")(builder, *args)
+
+
+@intrinsic
+def add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
+    """total + a * b in one instruction where the CPU has it. With `a` 0 or 1, every CPU gives the same result."""
+    return a(a, a, a), lambda c, builder, s, args: _llvm("fmuladd")(builder, args[1], args[2], args[0])
+
+
+def _define(symbols: tuple[Any, ...], emit: Callable[..., Any]) -> None:
+    @intrinsic
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        return a(a, a), lambda c, builder, s, args: emit(builder, *args)
+
+    def typed(a: Any, b: Any) -> Any:
+        def apply(a: Any, b: Any) -> Any:
+            return operation(a, b)
+
+        return apply if isinstance(a, Lanes) and a == b else None
+
+    for symbol in symbols:
+        overload(symbol)(typed)
+
+
+def _at_most(builder: Any, a: Any, b: Any) -> Any:
+    """A comparison gives 1.0 or 0.0 in each lane, ready to multiply by."""
+    return builder.select(builder.fcmp_ordered("<=", a, b), a.type([1.0] * a.type.count), a.type(None))
+
+
+_define((operator.add, operator.iadd), ir.IRBuilder.fadd)
+_define((operator.sub, operator.isub), ir.IRBuilder.fsub)
+_define((operator.mul, operator.imul), ir.IRBuilder.fmul)
+_define((operator.le,), _at_most)
+
+
+@kernel
+def aligned_rows(rows: int) -> Array:
+    """Zeros of shape (rows, LANES), each row on one cache line."""
+    room = np.zeros((rows + 1) * LANES)
+    skip = (-np.int64(room.ctypes.data) % BYTES) // 8
+    return room[skip : skip + rows * LANES].reshape(rows, LANES)

@@ -1,0 +1,48 @@
+"""NPZ files that hold arrays and one JSON document, and never a pickle."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from snnbench.errors import InputError
+from snnbench.files import replacing, require_file
+from snnbench.space import Array
+
+MOST_UNPACKED_BYTES = 16 * 2**30
+
+
+def write_archive(path: Path, meta: dict[str, Any], arrays: Mapping[str, Any]) -> None:
+    with replacing(path) as partial, partial.open("wb") as file:
+        np.savez_compressed(file, meta=json.dumps(meta, allow_nan=False), **arrays)
+
+
+def read_arrays(path: Path) -> dict[str, Array]:
+    require_file(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+                raise ValueError(f"it unpacks to more than {MOST_UNPACKED_BYTES >> 30} GiB, the limit")
+        with np.load(path, allow_pickle=False) as arrays:
+            return {name: np.asarray(array) for name, array in arrays.items()}
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"this cannot be read as an NPZ file of plain arrays: {error}.") from None
+
+
+def read_archive(path: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The JSON document and the arrays of a file that we wrote as `kind`, in format `version` or older."""
+    arrays = read_arrays(path)
+    try:
+        meta = json.loads(str(arrays.pop("meta")))
+        is_kind, is_newer = meta["kind"] == kind, meta["format_version"] > version
+    except (KeyError, ValueError, TypeError, RecursionError):
+        is_kind = False
+    if not is_kind:
+        raise InputError(f"this is not a {kind} file of snnbench.")
+    if is_newer:
+        raise InputError(f"this {kind} file has format {meta['format_version']}, past {version}. Upgrade snnbench.")
+    return meta, arrays

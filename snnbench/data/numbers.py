@@ -1,0 +1,54 @@
+"""Numbers as people write them."""
+
+import re
+from typing import Any
+
+from snnbench.errors import InputError
+
+GAPS = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-", "."})
+_GROUPING = "[ '\u2019\u00a0\u202f\u2009]"
+_MINUS = "\u2212"
+_NUMERIC = re.compile(
+    rf"[+\-{_MINUS}]?((\d+([.,]\d+|{_GROUPING}\d{{3}})*[.,]?|[.,]\d+)(e[+\-{_MINUS}]?\d+)?\s?%?|inf(inity)?)", re.I
+)
+_POINT = r"[+-]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][+-]?\d+)?%?"  # 1,234.5
+_COMMA = r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][+-]?\d+)?%?"  # 1.234,5
+
+
+def is_gap(cell: str) -> bool:
+    return cell.strip().casefold() in GAPS
+
+
+def looks_numeric(cell: str) -> bool:
+    return bool(_NUMERIC.fullmatch(cell))
+
+
+def tidy(cells: Any) -> Any:
+    """A Series of numeric text without grouping spaces or typographic minus signs."""
+    return cells.str.replace(_GROUPING, "", regex=True).str.replace(_MINUS, "-")
+
+
+def decimal_mark(cells: Any, separator: str) -> str:
+    """The decimal mark of a table, from a Series of its numeric cells."""
+    cells = tidy(cells)
+    as_point, as_comma = cells.str.fullmatch(_POINT), cells.str.fullmatch(_COMMA)
+    only_point, only_comma = cells[as_point & ~as_comma], cells[as_comma & ~as_point]
+    if len(only_point) and len(only_comma):
+        raise InputError(f"both {only_point.iloc[0]} and {only_comma.iloc[0]} occur. Use one decimal mark throughout.")
+    unclear = cells[as_point & as_comma & cells.str.contains(",")]
+    if len(only_point) or not (len(only_comma) or len(unclear)):
+        return "."
+    if len(only_comma) or separator == ";":
+        return ","
+    raise InputError(
+        f"the comma in {unclear.iloc[0]} could mark decimals or thousands. Save the numbers with a decimal point and "
+        "no thousands mark."
+    )
+
+
+def parse(cells: Any, mark: str) -> Any:
+    """Floats from a Series of numeric text. What does not fit the decimal mark becomes NaN."""
+    cells = tidy(cells)
+    fits = cells.str.fullmatch(_POINT if mark == "." else _COMMA) | cells.str.contains("inf", case=False)
+    plain = cells.where(fits, "nan").str.replace("," if mark == "." else ".", "").str.replace(",", ".")
+    return plain.str.rstrip("%").astype(float) / plain.str.endswith("%").map({True: 100, False: 1})

@@ -1,0 +1,61 @@
+"""What every encoder provides."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from snnbench.errors import InputError
+from snnbench.space import Array, Parameter, Population, Range, Space, Value, Values, settle
+
+
+@dataclass(frozen=True)
+class Train:
+    """One channel's spikes in time order, with the scalars that decode them."""
+
+    sample: Array
+    polarity: Array
+    parameters: Values
+
+    @classmethod
+    def from_dense(cls, spikes: Array, parameters: Values, first: int = 0) -> "Train":
+        """From one slot a sample, holding -1, 0 or 1. The first slot is sample `first`."""
+        slots = np.flatnonzero(spikes)
+        return cls(slots + first, spikes[slots].astype(np.int8), parameters)
+
+    def dense(self, start: int, stop: int) -> Array:
+        """The train over samples start .. stop - 1, as floats."""
+        inside = (self.sample >= start) & (self.sample < stop)
+        return np.bincount(self.sample[inside] - start, self.polarity[inside], stop - start).astype(float)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Signals are float64 arrays (samples,), never changed. Rates and cutoffs are in Hz."""
+
+    name: str
+    about: str
+    parameters: tuple[Parameter, ...]
+    ranges: Callable[[Array, float, Values], Mapping[str, Value | Range]]  # (signal, rate, given) -> default ranges
+    encode: Callable[[Array, float, Values], Train]  # (signal, rate, values)
+    decode: Callable[[Train, int, float], Array]  # (train, length, rate) -> signal
+    score: Callable[[Array, float, Population], tuple[Array, Array]]  # -> squared errors, spike counts
+
+    def space(self, signal: Array, rate: float | None, given: Mapping[str, Value | Range]) -> Space:
+        """What is given, and default ranges for the rest. Without a rate, frequencies are in cycles a sample."""
+        settled = settle(self.parameters, given)
+        if "cutoff" in settled:
+            _check_cutoff(settled["cutoff"], rate)
+        entries = {**self.ranges(signal, rate or 1.0, settled), **settled}
+        return Space({p.name: p.check(entries[p.name]) for p in self.parameters})
+
+
+def _check_cutoff(cutoff: float | Range, rate: float | None) -> None:
+    if rate is None:
+        raise InputError("cutoff is in Hz, but the sampling rate is unknown. Give it with --rate.")
+    highest = cutoff.max if isinstance(cutoff, Range) else cutoff
+    if highest >= rate / 2:
+        raise InputError(
+            f"cutoff {highest:g} Hz is at or past the Nyquist frequency, {rate / 2:g} Hz at a rate of {rate:g} Hz. "
+            "Lower the cutoff, or check the rate."
+        )

@@ -1,0 +1,107 @@
+"""The kernel of the encoders that slide a low-pass filter along the signal, and take it off wherever they spike.
+
+Each lane of a vector runs one candidate, so the sums need no shuffling between lanes and a spike needs no branch.
+Taps past the end of a candidate's filter add exact zeros, so its result does not depend on its neighbours. What is
+left of a sample when the window has passed it is the reconstruction error, so scoring needs no decoding.
+"""
+
+import math
+
+import numpy as np
+
+from snnbench.compiled import kernel
+from snnbench.compiled.lanes import LANES, add_product, aligned_rows, load, magnitude, spread, store
+from snnbench.space import Array
+
+# The columns of a candidate. It spikes where misfit <= FACTOR * content - MARGIN.
+SIZE, CUTOFF, TOTAL, FACTOR, MARGIN = range(5)
+
+
+@kernel
+def low_pass(taps: Array, cutoff: float, total: float) -> None:
+    """Fill `taps` with a Hamming-window low-pass that sums to `total`. `cutoff` is in cycles a sample."""
+    size = len(taps)
+    # Sines and cosines at equal steps come from repeated rotation, which costs far less than a call for each.
+    middle = (size - 1) / 2
+    sinc_step, window_step = 2 * math.pi * cutoff, math.pi / max(middle, 0.5)
+    first = size // 2 - middle
+    sinc, sinc_turn = _turn(sinc_step * first), _turn(sinc_step)
+    window, window_turn = _turn(window_step * first), _turn(window_step)
+    for k in range(size // 2, size):
+        ideal = sinc.imag / (k - middle) if k > middle else sinc_step
+        taps[k] = taps[size - 1 - k] = ideal * (0.54 + 0.46 * window.real)
+        sinc *= sinc_turn
+        window *= window_turn
+    scale = total / taps.sum()
+    for k in range(size):
+        taps[k] *= scale
+
+
+@kernel
+def _turn(angle: float) -> complex:
+    return complex(math.cos(angle), math.sin(angle))
+
+
+@kernel
+def deconvolve(shifted: Array, candidates: Array, toolbox: bool, spikes: Array) -> tuple[Array, Array]:
+    """Squared errors and spike counts of candidates (count, 5), which should be sorted by size, on a signal.
+
+    With `toolbox`, the misfit is taken one sample ahead and spikes lie in 0 .. length - size - 1. Otherwise the signal
+    is extended by its edge values and spikes lie in 1 - size .. length - 1. Unless it is empty, `spikes` receives the
+    first candidate's train, from its first slot on.
+    """
+    length, count = len(shifted), len(candidates)
+    errors, counts = np.empty(count), np.empty(count)
+    longest = int(candidates[:, SIZE].max())
+    window, taps, inside = aligned_rows(longest + 2), aligned_rows(longest + 2), aligned_rows(longest + 2)
+    scalars = aligned_rows(4)
+    zero = spread(0.0)
+    for group in range(0, count, LANES):
+        size = 0
+        taps[:] = 0.0
+        inside[:] = 0.0
+        for lane in range(LANES):
+            row = candidates[min(group + lane, count - 1)]
+            own = int(row[SIZE])
+            size = max(size, own)
+            low_pass(taps[:own, lane], row[CUTOFF], -row[TOTAL])
+            inside[:own, lane] = 1.0
+            scalars[0, lane], scalars[1, lane] = row[FACTOR], row[MARGIN]
+            scalars[2, lane] = 0 if toolbox else 1 - own
+            scalars[3, lane] = length - own - 1 if toolbox else length - 1
+        factor, margin, earliest, latest = load(scalars, 0), load(scalars, 1), load(scalars, 2), load(scalars, 3)
+
+        start = 0 if toolbox else 1 - size
+        for k in range(size + 1):  # the window as it stands one step before the start
+            store(window, k, spread(shifted[min(max(start - 1 + k, 0), length - 1)]))
+        fired = error = total = zero
+        for t in range(start, length):
+            store(window, size + 1, spread(shifted[min(t + size, length - 1)]))
+            # One loop slides the window, takes off the last spike's filter (`taps` is negated) and makes both sums.
+            here = add_product(load(window, 1), fired, load(taps, 1))
+            store(window, 0, here)
+            # Even and odd taps go to sums of their own, so that one addition need not wait for the last.
+            misfit = content = other_misfit = other_content = zero
+            for k in range(size):
+                ahead = add_product(load(window, k + 2), fired, load(taps, k + 2))
+                store(window, k + 1, ahead)
+                gap = magnitude((ahead if toolbox else here) + load(taps, k))
+                misfit, other_misfit = other_misfit, add_product(misfit, load(inside, k), gap)
+                content, other_content = other_content, add_product(content, load(inside, k), magnitude(here))
+                here = ahead
+            now = spread(float(t))
+            fits = misfit + other_misfit <= factor * (content + other_content) - margin
+            fired = fits * (earliest <= now) * (now <= latest)
+            total += fired
+            if t >= 0:
+                left = add_product(load(window, 0), fired, load(taps, 0))
+                error += left * left
+            if len(spikes) and group == 0:
+                store(scalars, 0, fired)
+                spikes[t - start] = scalars[0, 0]
+
+        store(scalars, 0, error)
+        store(scalars, 1, total)
+        for lane in range(min(LANES, count - group)):
+            errors[group + lane], counts[group + lane] = scalars[0, lane], scalars[1, lane]
+    return errors, counts

@@ -1,0 +1,45 @@
+"""The errors that users see."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message names the place, the cause and the remedy."""
+
+
+class RunError(RuntimeError):
+    """The input was valid, but a run gave no result."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put a file, channel or key in front of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    words = [str(name) for name in names]
+    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """An error for a mistyped name, with the nearest known one."""
+    folded = {option.casefold(): option for option in known}
+    close = get_close_matches(name.casefold(), folded, n=1)
+    hint = f"Did you mean '{folded[close[0]]}'?" if close else f"Choose from: {listed(folded.values(), 24)}."
+    return InputError(f"unknown {kind} '{name}'. {hint}")
+
+
+def lookup(kind: str, name: str, table: Mapping[str, T]) -> T:
+    """The entry of a registry, in any letter case."""
+    if name.casefold() not in table:
+        raise unknown(kind, name, table)
+    return table[name.casefold()]

@@ -1,0 +1,51 @@
+"""`gridsearch`: every point of a grid, on each problem."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from snnbench.experiments import optimize
+from snnbench.experiments.config import OptimizerConfig
+from snnbench.experiments.tuning import Task, search
+from snnbench.files import write_csv
+from snnbench.runner.plan import Outcome, Plan, Record
+from snnbench.runner.results import Results
+from snnbench.space import Array
+
+Config = optimize.Config  # so that one file serves both commands
+
+
+def scan(task: Task, optimizer: OptimizerConfig, evaluations: int, seed: int) -> Outcome:
+    signal = task.channel.samples()
+    measure = task.measure(signal)
+    seen = []
+
+    def recorded(points: Array) -> tuple[Array, Array]:
+        seen.append(measure(points))
+        return seen[-1]
+
+    outcome, _ = task.outcome(signal, search(task.problem(recorded), optimizer, evaluations, seed))
+    axes = {name: span.grid().astype(int if span.integer else float) for name, span in task.space.ranges.items()}
+    scores, rates = np.concatenate(seen, axis=1).reshape(2, *map(len, axes.values()))
+    details = {**outcome.details, "axes": {name: axis.tolist() for name, axis in axes.items()}}
+    return replace(outcome, details=details, arrays={**outcome.arrays, "scores": scores, "rates": rates})
+
+
+def plan(config: Config) -> Plan:
+    unused = {"runs": 1, "evaluations": Config.model_fields["evaluations"].default}
+    grid = config.model_copy(update={"optimizers": [OptimizerConfig(name="grid")], **unused})
+    return optimize.plan(grid, "gridsearch", scan)
+
+
+def _points(record: Record) -> pd.DataFrame:
+    axes, arrays = record.outcome.details["axes"], record.outcome.arrays
+    frame = pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
+    frame.insert(0, "problem", record.key.problem)
+    return frame.assign(score=arrays["scores"].ravel(), afr=arrays["rates"].ravel())
+
+
+def finish(results: Results) -> list[Path]:
+    write_csv(results.folder / "grid.csv", pd.concat(map(_points, results.records)))
+    return [results.folder / "grid.csv"]

@@ -1,0 +1,89 @@
+"""Encoded signals, in memory and as `spikes.npz`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from snnbench.data.archive import read_archive, write_archive
+from snnbench.encoders import ENCODERS
+from snnbench.encoders.base import Train
+from snnbench.errors import InputError, located, lookup
+from snnbench.space import Array, settle
+
+FORMAT_VERSION = 1
+MOST_SAMPLES = 2**31 - 2**16  # in a channel: spike times are 32-bit
+
+
+@dataclass(frozen=True)
+class EncodedChannel:
+    name: str
+    encoder: str
+    train: Train
+    length: int
+    rate: float | None = None  # Hz
+    unit: str = ""
+    start: int = 0  # the recording's sample that is sample 0 here
+    metrics: dict[str, float] = field(default_factory=dict)  # empty when loaded from a file
+
+    def decode(self) -> Array:
+        return ENCODERS[self.encoder].decode(self.train, self.length, self.rate or 1.0)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The spikes of one or more channels, with all that it takes to rebuild them."""
+
+    channels: tuple[EncodedChannel, ...]
+    vector: bool = False  # the signal came as (samples,), and decodes so
+
+    def decode(self) -> Array:
+        """The signal, (samples, channels). A channel that is shorter than the others ends in NaN."""
+        signal = np.full((max(channel.length for channel in self.channels), len(self.channels)), np.nan, order="F")
+        for column, channel in zip(signal.T, self.channels, strict=True):
+            column[: channel.length] = channel.decode()
+        return signal[:, 0] if self.vector else signal
+
+    def save(self, path: str | Path) -> None:
+        trains = [channel.train for channel in self.channels]
+        arrays = {
+            "channel": np.repeat(np.arange(len(trains), dtype=np.int32), [len(train.sample) for train in trains]),
+            "sample": np.concatenate([train.sample for train in trains], dtype=np.int32),
+            "polarity": np.concatenate([train.polarity for train in trains], dtype=np.int8),
+        }
+        facts = ("name", "encoder", "rate", "length", "unit", "start")
+        channels = [{**{f: getattr(c, f) for f in facts}, "parameters": c.train.parameters} for c in self.channels]
+        shared = {f: channels[0][f] if len({c[f] for c in channels}) == 1 else None for f in ("rate", "length")}
+        meta = {"kind": "spike", "format_version": FORMAT_VERSION, **shared, "channels": channels}
+        write_archive(Path(path), meta, arrays)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        with located(path):
+            meta, arrays = read_archive(Path(path), "spike", FORMAT_VERSION)
+            try:
+                return cls(_channels(meta["channels"], arrays["channel"], arrays["sample"], arrays["polarity"]))
+            except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
+                raise InputError(f"the spike file is damaged ({error}).") from None
+
+
+def _channels(
+    entries: list[dict[str, Any]], index: Array, sample: Array, polarity: Array
+) -> tuple[EncodedChannel, ...]:
+    if not entries or not all(a.dtype.kind in "iu" and a.shape == (len(index),) for a in (index, sample, polarity)):
+        raise ValueError("its arrays do not match")
+    if len(index) and not (0 <= index.min() <= index.max() < len(entries) and (np.abs(polarity) == 1).all()):
+        raise ValueError("a spike has an unknown channel or polarity")
+    order = np.argsort(index, kind="stable")
+    channels = []
+    for entry, own in zip(entries, np.split(order, np.bincount(index, minlength=len(entries)).cumsum()), strict=False):
+        encoder, values = lookup("encoder", entry["encoder"], ENCODERS), entry["parameters"]
+        settle(encoder.parameters, {p.name: values[p.name] for p in encoder.parameters})
+        if not 0 < entry["length"] <= MOST_SAMPLES:
+            raise ValueError(f"a length of {entry['length']}")
+        facts = {name: entry[name] for name in ("length", "rate", "unit", "start")}
+        train = Train(sample[own].astype(np.int64), polarity[own], values)
+        encoder.decode(train, 1, entry["rate"] or 1.0)  # fails here if a scalar is missing
+        channels.append(EncodedChannel(str(entry["name"]), encoder.name, train, **facts))
+    return tuple(channels)

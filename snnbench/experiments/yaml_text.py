@@ -1,0 +1,64 @@
+"""YAML without its traps. Every scalar stays text until a config model gives it a type, so `no` and `010` survive."""
+
+from typing import Any
+
+import yaml
+
+from snnbench.errors import InputError
+
+MOST_BYTES = 1_000_000
+MOST_VALUES = 100_000  # with aliases expanded
+MOST_DEPTH = 20
+
+Lines = dict[tuple[str | int, ...], int]
+
+
+def key_name(key: str) -> str:
+    return key.strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def parse_yaml(text: str) -> tuple[Any, Lines]:
+    """The data, and the line of each key and list item."""
+    lines: Lines = {}
+
+    def build(node: yaml.Node, path: tuple[str | int, ...]) -> Any:
+        if len(lines) > MOST_VALUES or len(path) > MOST_DEPTH:
+            raise InputError(f"this is past a config's limits of {MOST_VALUES:,} values and {MOST_DEPTH} levels.")
+        lines.setdefault(path, node.start_mark.line + 1)
+        if isinstance(node, yaml.ScalarNode):
+            return None if not node.style and node.value in ("", "~", "null", "Null", "NULL") else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [build(item, (*path, index)) for index, item in enumerate(node.value)]
+        mapping: dict[str, Any] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            name = key_name(key.value) if isinstance(key, yaml.ScalarNode) else "?"
+            if name in mapping:
+                raise InputError(f"line {line} repeats the key '{name}' of line {lines[*path, name]}. Keep one.")
+            lines[*path, name] = line
+            mapping[name] = build(value, (*path, name))
+        merged = mapping.pop("<<", None)
+        return {**merged, **mapping} if isinstance(merged, dict) else mapping
+
+    try:
+        _check_depth(text)
+        root = yaml.compose(text, yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"line {line} is not valid YAML: {error.problem}.") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"this is not valid YAML: {str(error).splitlines()[0]}.") from None
+    return None if root is None else build(root, ()), lines
+
+
+def _check_depth(text: str) -> None:
+    """PyYAML builds its tree by recursion, so look at the nesting first."""
+    depth = 0
+    for event in yaml.parse(text, yaml.BaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MOST_DEPTH:
+            raise InputError(f"this is nested past a config's limit of {MOST_DEPTH} levels.")
+
+
+def dump_yaml(data: Any) -> str:
+    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100)

@@ -1,0 +1,93 @@
+"""Reading and writing files safely."""
+
+import hashlib
+import json
+import math
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from snnbench.errors import InputError, unknown
+
+PARTIAL = ".partial-"  # starts the name of a file that is still being written
+
+
+def require_file(path: Path) -> None:
+    if path.is_dir():
+        raise InputError("this is a folder, not a file.")
+    if not path.is_file():
+        beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
+        hint = str(unknown("file", path.name, beside)).partition("Did you mean")
+        raise InputError(f"no such file. {hint[1]}{hint[2]}".strip())
+    if path.stat().st_size == 0:
+        raise InputError("the file is empty.")
+
+
+def as_text(data: bytes) -> str:
+    match = charset_normalizer.from_bytes(data, threshold=1.0, cp_isolation=["utf_8", "cp1252", "utf_16"]).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError("this is not a text file. Save it as UTF-8.")
+    return text
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(value: Any) -> str:
+    """A hash of JSON data that is the same on every machine."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that becomes `path` when the block ends well, so no reader sees half a file."""
+    partial = path.with_name(f"{PARTIAL}{secrets.token_hex(6)}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_csv(path: Path, frame: Any) -> None:
+    """Write a DataFrame at full precision. Text that a spreadsheet would run as a formula gets an apostrophe."""
+    frame = frame.copy(deep=False)
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        frame[name] = frame[name].map({value: _inert(value) for value in frame[name].unique()})
+    with replacing(path) as partial:
+        frame.rename(columns=_inert).to_csv(partial, index=False, lineterminator="\n")
+
+
+def _inert(value: Any) -> Any:
+    is_formula = isinstance(value, str) and re.match(r"[=@\t\r]|[+-](?![\d.]*$)", value)
+    return f"'{value}" if is_formula else value
+
+
+def strict_json(value: Any) -> str:
+    """JSON that any parser reads: NaN and infinities become null."""
+    return json.dumps(_finite(value), indent=2, allow_nan=False) + "\n"
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def file_name(text: str) -> str:
+    """A short, portable file name that recalls `text`."""
+    return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:48] or "x"

@@ -1,0 +1,50 @@
+"""How good a result is. Equation numbers are those of the BSA paper."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from snnbench.space import Array
+
+SIGNAL_METRICS = ("snr", "snr_centered", "snr_shifted", "smape", "smape_shifted", "afr", "rmse", "r2")
+LOWER_IS_BETTER = frozenset({"smape", "smape_shifted", "afr", "rmse", "seconds", "evaluations", "spikes"})
+
+
+def error_metrics(signal: Array) -> dict[str, Callable[[Array], Array]]:
+    """The metrics that depend on a reconstruction through its summed squared error alone, as functions of it."""
+    variation = 0.0 if np.ptp(signal) == 0 else np.square(signal - signal.mean()).sum()
+
+    def share(error: Array, power: float) -> Array:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(error == 0, 0.0, error / power)  # no error is perfect, even for a flat signal
+
+    def snr(power: float) -> Callable[[Array], Array]:
+        def decibels(error: Array) -> Array:
+            with np.errstate(divide="ignore"):
+                return -10 * np.log10(share(error, power))  # Eq. 1
+
+        return decibels
+
+    return {
+        "snr": snr(np.square(signal).sum()),
+        "snr_centered": snr(variation),
+        "snr_shifted": snr(np.square(signal - signal.min()).sum()),
+        "rmse": lambda error: np.sqrt(error / len(signal)),
+        "r2": lambda error: 1 - share(error, variation),
+    }
+
+
+def smape(signal: Array, rebuilt: Array) -> float:
+    """Eq. 3, in percent. A 0/0 term counts 0."""
+    size = np.abs(rebuilt) + np.abs(signal)
+    return float(100 * np.divide(np.abs(rebuilt - signal), size, out=np.zeros(len(size)), where=size > 0).mean())
+
+
+def signal_metrics(signal: Array, rebuilt: Array, spikes: int) -> dict[str, float]:
+    """Every metric of a reconstruction; both arrays are (samples,)."""
+    error = np.square(signal - rebuilt).sum()
+    found = {name: float(metric(error)) for name, metric in error_metrics(signal).items()}
+    found["smape"] = smape(signal, rebuilt)
+    found["smape_shifted"] = smape(signal - signal.min(), rebuilt - signal.min())
+    found["afr"] = spikes / len(signal)  # Eq. 2
+    return {name: found[name] for name in SIGNAL_METRICS}

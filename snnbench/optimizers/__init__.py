@@ -1,0 +1,15 @@
+"""Optimisers. A new one is a file and a line here."""
+
+from snnbench.optimizers import de, ga, grid, pso, random_search
+from snnbench.optimizers.base import Optimizer
+
+OPTIMIZERS: dict[str, Optimizer] = {
+    module.OPTIMIZER.name: module.OPTIMIZER
+    for module in (
+        de,
+        ga,
+        pso,
+        grid,
+        random_search,
+    )
+}

@@ -1,0 +1,47 @@
+"""What every optimiser provides."""
+
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from snnbench.space import Array, Parameter, Space, Value, settle
+
+# An algorithm is a generator, so that it reads like its paper's pseudocode: `costs = yield points` has points
+# (candidates, ranges) evaluated. Lower costs are better, and all are finite. It need not watch the budget.
+Steps = Generator[Array, Array, None]
+
+
+def population_size(least: int, default: int = 50) -> Parameter:
+    return Parameter("population", "candidates in a generation", default, least=least, most=100_000, integer=True)
+
+
+def probability(name: str, about: str, default: float) -> Parameter:
+    return Parameter(name, about, default, least=0, most=1)
+
+
+class Search:
+    """One search in progress: `ask` for points, then `tell` their costs."""
+
+    def __init__(self, steps: Steps) -> None:
+        self._steps = steps
+        self._points = next(steps)
+
+    def ask(self) -> Array:
+        """The points to evaluate next, (candidates, ranges)."""
+        return self._points.copy()
+
+    def tell(self, costs: Array) -> None:
+        self._points = self._steps.send(np.array(costs, dtype=float))
+
+
+@dataclass(frozen=True)
+class Optimizer:
+    name: str
+    about: str
+    parameters: tuple[Parameter, ...]
+    steps: Callable[..., Steps]  # (space, budget, rng, **settings)
+    own_budget: Callable[[Space], int] | None = None  # for a method whose size the space dictates
+
+    def start(self, space: Space, budget: int, seed: int, settings: Mapping[str, Value]) -> Search:
+        return Search(self.steps(space, budget, np.random.default_rng(seed), **settle(self.parameters, settings)))

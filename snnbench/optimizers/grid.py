@@ -1,0 +1,34 @@
+"""Grid search: every combination of the ranges' steps, the last range varying fastest."""
+
+import math
+
+import numpy as np
+
+from snnbench.errors import InputError
+from snnbench.optimizers.base import Optimizer, Steps
+from snnbench.space import Space
+
+MOST_POINTS = 2_000_000
+BATCH = 1024
+
+
+def size(space: Space) -> int:
+    if not space.ranges:
+        raise InputError("every parameter is fixed, so there is no grid. Give one a range.")
+    points = math.prod(span.grid_size for span in space.ranges.values())
+    if points > MOST_POINTS:
+        raise InputError(
+            f"the grid has more than {MOST_POINTS:,} points, the limit. Take larger steps, fix a parameter, "
+            "or use an optimiser."
+        )
+    return points
+
+
+def steps(space: Space, budget: int, rng: np.random.Generator) -> Steps:
+    axes = {name: span.grid() for name, span in space.ranges.items()}
+    for first in range(0, budget, BATCH):
+        indices = np.unravel_index(np.arange(first, min(first + BATCH, budget)), [len(axis) for axis in axes.values()])
+        yield space.point({name: axis[index] for (name, axis), index in zip(axes.items(), indices, strict=True)})
+
+
+OPTIMIZER = Optimizer("grid", "Every point of the grid, whatever the budget", (), steps, own_budget=size)

@@ -1,0 +1,60 @@
+"""The one loop that runs every optimiser. It owns the budget, the direction, the constraint and the trace."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from snnbench.optimizers.base import Optimizer
+from snnbench.space import Array, Space, Value, Values
+
+# Costs stay finite for the optimisers' arithmetic. Any score beats any breach of the constraint, which beats NaN.
+_SCORE_LIMIT, _BREACH, _NAN = 1e100, 1e110, 1e140
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`evaluate` maps points (candidates, ranges) to scores, and to how far each breaks a constraint (0 if not)."""
+
+    space: Space
+    evaluate: Callable[[Array], tuple[Array, Array | float]]
+    maximize: bool = False
+
+
+@dataclass(frozen=True)
+class Optimum:
+    parameters: Values
+    score: float
+    evaluations: int
+    trace: list[tuple[int, float]]  # (evaluations so far, score) at each improvement that keeps the constraint
+
+    @property
+    def feasible(self) -> bool:
+        return bool(self.trace)
+
+
+def run(problem: Problem, optimizer: Optimizer, settings: Mapping[str, Value], budget: int, seed: int) -> Optimum:
+    """Spend exactly `budget` evaluations. A space with nothing to search takes one."""
+    space = problem.space
+    if not space.ranges:
+        budget = 1
+    elif optimizer.own_budget:
+        budget = optimizer.own_budget(space)
+    search = optimizer.start(space, budget, seed, settings) if space.ranges else None
+
+    spent, best_cost = 0, np.inf
+    trace: list[tuple[int, float]] = []
+    while spent < budget:
+        points = search.ask()[: budget - spent] if search else np.empty((1, 0))
+        scores, breach = problem.evaluate(points)
+        costs = (-scores if problem.maximize else scores).clip(-_SCORE_LIMIT, _SCORE_LIMIT)
+        costs = np.where(np.isnan(costs), _NAN, np.where(breach > 0, _BREACH * (1 + breach), costs))
+        for index in np.flatnonzero(costs < best_cost):
+            if costs[index] < best_cost:
+                best_cost, best_point, best_score = costs[index], points[index], float(scores[index])
+                if best_cost <= _SCORE_LIMIT:
+                    trace.append((spent + int(index) + 1, best_score))
+        spent += len(points)
+        if search and spent < budget:
+            search.tell(costs)
+    return Optimum(space.values(best_point), best_score, spent, trace)

@@ -1,0 +1,1 @@
+"""Renders records as tables and plots. It computes no results."""

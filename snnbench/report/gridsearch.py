@@ -1,0 +1,65 @@
+"""The report of `gridsearch`."""
+
+import itertools
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from snnbench.report.blocks import Block, Plot, Table
+from snnbench.report.figures import COLORS, panels
+from snnbench.report.optimize import median_runs
+from snnbench.report.signals import MOST_SIGNALS, draw_reconstructions, edge_notes, labelled, unit_notes
+from snnbench.runner.plan import Record
+from snnbench.runner.results import Results
+
+
+def blocks(results: Results) -> list[Block]:
+    records = results.records
+    metrics = list(dict.fromkeys([results.metric, "snr_centered", "afr"]))
+    names = list(records[0].outcome.parameters)
+    rows = [
+        [r.key.problem, r.outcome.evaluations, *(r.outcome.metrics[m] for m in metrics), *r.outcome.parameters.values()]
+        for r in records
+    ]
+    return [
+        Table("The best point of each grid", ["problem", "points", *map(labelled, metrics), *names], rows),
+        *edge_notes(records),
+        *unit_notes(records),
+        Plot("heatmap", "The best score over the parameters that are not shown", partial(_heat_maps, results)),
+        Plot("reconstruction", "The best point", partial(draw_reconstructions, problems=median_runs(results))),
+    ]
+
+
+def _heat_maps(results: Results, figure: Any) -> None:
+    records = [record for record in results.records if record.outcome.details["axes"]][:MOST_SIGNALS]
+    views = [
+        (record, pair)
+        for record in records
+        for pair in list(itertools.combinations(record.outcome.details["axes"], 2)) or [record.outcome.details["axes"]]
+    ]
+    for axis, (record, names) in zip(panels(figure, len(views), height=3.4), views, strict=True):
+        _view(axis, record, list(names), results)
+
+
+def _view(axis: Any, record: Record, names: list[str], results: Results) -> None:
+    axes, arrays, best = record.outcome.details["axes"], record.outcome.arrays, record.outcome.parameters
+    allowed = (arrays["rates"] <= results.manifest["settings"].get("max_afr", np.inf)) & np.isfinite(arrays["scores"])
+    scores = np.ma.array(arrays["scores"], mask=~allowed)
+    hidden = tuple(index for index, name in enumerate(axes) if name not in names)
+    view = scores.max(hidden) if results.maximize else scores.min(hidden)
+    axis.set(title=record.key.problem, xlabel=names[0])
+    if len(names) == 1:
+        axis.plot(axes[names[0]], view, marker=".", color=COLORS[0])
+        axis.set_ylabel(labelled(results.metric))
+        return
+    # Colours span the better three quarters, where the choice is made.
+    limit = np.quantile(view.compressed(), 0.25 if results.maximize else 0.75) if view.count() else None
+    colors = {"cmap": "viridis", "vmin": limit} if results.maximize else {"cmap": "viridis_r", "vmax": limit}
+    image = axis.imshow(view.T, origin="lower", aspect="auto", interpolation="nearest", **colors)
+    axis.figure.colorbar(image, label=labelled(results.metric), extend="min" if results.maximize else "max")
+    axis.plot(*(np.abs(np.array(axes[name]) - best[name]).argmin() for name in names), "x", color=COLORS[1], mew=2)
+    for side, name in zip((axis.xaxis, axis.yaxis), names, strict=True):
+        ticks = range(0, len(axes[name]), 1 + len(axes[name]) // 6)
+        side.set_ticks(ticks, [f"{axes[name][tick]:.3g}" for tick in ticks])
+    axis.set_ylabel(names[1])

@@ -1,0 +1,86 @@
+"""The report of `optimize`."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from snnbench.experiments.scores import of_results
+from snnbench.metrics import LOWER_IS_BETTER
+from snnbench.report import stats
+from snnbench.report.blocks import Block, Plot, Table, best_of
+from snnbench.report.figures import MOST_PANELS, legend, line_style, log_scale, panels
+from snnbench.report.signals import draw_reconstructions, edge_notes, labelled, unit_notes
+from snnbench.runner.plan import Record
+from snnbench.runner.results import Results
+
+
+def median_runs(results: Results) -> dict[str, dict[str, Record]]:
+    return {p: {m: results.median_run(runs) for m, runs in methods.items()} for p, methods in results.groups.items()}
+
+
+def _run_table(problem: str, records: dict[str, Record]) -> Table:
+    outcomes = [record.outcome for record in records.values()]
+    metrics = {name: [outcome.metrics[name] for outcome in outcomes] for name in outcomes[0].metrics}
+    rows = [[labelled(name), *values] for name, values in metrics.items()]
+    rows += [[name, *(outcome.parameters[name] for outcome in outcomes)] for name in outcomes[0].parameters]
+    best = {(r, c + 1) for r, (name, v) in enumerate(metrics.items()) for c in best_of(v, name not in LOWER_IS_BETTER)}
+    return Table(f"The median run on {problem}", ["", *records], rows, best)
+
+
+def _problem_table(results: Results) -> Table:
+    methods = list(dict.fromkeys(row["method"] for row in results.summary))
+    means = {(row["problem"], row["method"]): row["mean"] for row in results.summary}
+    rows: list[list[Any]] = [
+        [problem, *(means.get((problem, method), np.nan) for method in methods)] for problem in results.groups
+    ]
+    best = {(r, c + 1) for r, row in enumerate(rows) for c in best_of(row[1:], results.maximize)}
+    return Table(f"Mean {labelled(results.metric)} on each problem", ["problem", *methods], rows, best)
+
+
+def blocks(results: Results) -> list[Block]:
+    medians = median_runs(results)
+    chosen = [record for records in medians.values() for record in records.values()]
+    return [
+        _run_table(*next(iter(medians.items()))) if len(medians) == 1 else _problem_table(results),
+        *edge_notes(chosen),
+        *unit_notes(chosen),
+        *stats.blocks(of_results(results).compare()),
+        Plot(
+            "convergence", "Best score so far: the median, and the middle half of the runs", partial(_curves, results)
+        ),
+        Plot("reconstruction", "The median run of each method", partial(draw_reconstructions, problems=medians)),
+    ]
+
+
+def _curves(results: Results, figure: Any) -> None:
+    shown = list(results.groups.items())[:MOST_PANELS]
+    axes = panels(figure, len(shown))
+    for axis, (problem, methods) in zip(axes, shown, strict=True):
+        for index, (method, records) in enumerate(methods.items()):
+            steps = np.unique(np.geomspace(1, records[0].outcome.evaluations, 300).round())
+            curves = np.array([_best_so_far(record, steps) for record in records])
+            low, middle, high = np.quantile(curves, [0.25, 0.5, 0.75], axis=0, method="nearest")
+            style = line_style(index)
+            axis.plot(steps, middle, drawstyle="steps-post", gid=method, **style)
+            axis.fill_between(steps, low, high, step="post", color=style["color"], alpha=0.18, linewidth=0)
+        axis.set(title=problem, xlabel="evaluations", ylabel=labelled(results.metric))
+        log_scale(axis.xaxis)
+        _skip_first_guesses(axis, results.maximize)
+    legend(figure, axes)
+
+
+def _best_so_far(record: Record, steps: Any) -> Any:
+    spent, scores = np.array([(0, np.nan), *record.outcome.trace]).T
+    return np.where(np.isfinite(scores), scores, np.nan)[np.searchsorted(spent, steps, side="right") - 1]
+
+
+def _skip_first_guesses(axis: Any, maximize: bool) -> None:
+    """The first few random points would otherwise squeeze all that follows into one line."""
+    later = [y[(x >= min(20, x[-1] / 10)) & np.isfinite(y)] for x, y in (line.get_data() for line in axis.get_lines())]
+    later = [y for y in later if len(y)]
+    if later:
+        best, start = (np.max if maximize else np.min)([y[-1] for y in later]), np.median([y[0] for y in later])
+        worst = (np.min if maximize else np.max)([start, *(y[-1] for y in later)])
+        if worst != best:
+            axis.set_ylim(sorted([best + 0.08 * (best - worst), worst - 0.15 * (best - worst)]))

@@ -1,0 +1,90 @@
+"""The report of a comparison of methods. Tables, sentence and diagram all come from one record."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from snnbench.report.blocks import Block, Plot, Table, best_of
+from snnbench.report.figures import COLORS
+from snnbench.report.signals import labelled
+
+if TYPE_CHECKING:
+    from snnbench.stats.comparison import Comparison
+
+STATISTICS = {"best": "best", "mean": "mean", "median": "median", "worst": "worst", "std": "s.d."}
+
+
+def _summary(comparison: "Comparison") -> Table:
+    columns = [[getattr(summary, name) for summary in comparison.summary] for name in STATISTICS]
+    columns.append([comparison.mean_ranks[summary.method] for summary in comparison.summary])
+    best = {(r, c + 1) for c, column in enumerate(columns) for r in best_of(column, comparison.maximize and c < 4)}
+    direction = "higher" if comparison.maximize else "lower"
+    return Table(
+        f"{labelled(comparison.metric)} over {comparison.blocks} {comparison.block_kind}; {direction} is better",
+        ["method", *STATISTICS.values(), "mean rank"],
+        list(zip([summary.method for summary in comparison.summary], *columns, strict=True)),
+        best,
+    )
+
+
+def blocks(comparison: "Comparison") -> list[Block]:
+    found: list[Block] = [_summary(comparison)]
+    if comparison.pairs and comparison.blocks > 1:
+        if comparison.friedman:
+            found.append(
+                f"Friedman test: statistic {comparison.friedman.statistic:.3f}, p = {comparison.friedman.p:.3g}."
+            )
+        header = ["a", "b", "signed-rank p", "Holm", "effect size", "rank-sum p", "Holm", "A12", "better"]
+        rows = [
+            [
+                p.a,
+                p.b,
+                p.p_signed_rank,
+                p.p_holm,
+                p.effect_size,
+                p.p_rank_sum,
+                p.p_rank_sum_holm,
+                p.a12,
+                p.winner or "-",
+            ]
+            for p in comparison.pairs
+        ]
+        caption = "Mean ranks. A bar joins methods that do not differ significantly."
+        found += [Table("Wilcoxon tests", header, rows), Plot("ranks", caption, partial(draw_ranks, comparison))]
+    return [*found, *comparison.notes, *([comparison.verdict] if comparison.pairs else [])]
+
+
+def _level_groups(comparison: "Comparison") -> list[tuple[int, int]]:
+    """The longest stretches of the ranking in which no pair differs, as (first, last)."""
+    methods = list(comparison.mean_ranks)
+    differ = {frozenset((pair.a, pair.b)) for pair in comparison.pairs if pair.winner}
+    groups: list[tuple[int, int]] = []
+    for first in range(len(methods)):
+        last = first
+        while last + 1 < len(methods) and not any({m, methods[last + 1]} in differ for m in methods[first : last + 1]):
+            last += 1
+        if last > first and not (groups and groups[-1][1] >= last):
+            groups.append((first, last))
+    return groups
+
+
+def draw_ranks(comparison: "Comparison", figure: Any) -> None:
+    """A critical-difference diagram, whose bars show the pairwise tests of the table."""
+    ranks, groups = list(comparison.mean_ranks.items()), _level_groups(comparison)
+    count, half = len(ranks), (len(ranks) + 1) // 2
+    depth = 0.5 * len(groups) + half + 0.6
+    figure.set_size_inches(7, 1.2 + 0.28 * depth)
+    axis = figure.subplots()
+    for index, (method, rank) in enumerate(ranks):
+        left = index < half
+        y, x = -0.5 * len(groups) - 1 - (index if left else count - 1 - index), 0.9 if left else count + 0.1
+        axis.plot([rank, rank, x], [0, y, y], color="0.3", linewidth=0.8, clip_on=False)
+        axis.text(x, y, f" {method} ({rank:.2f}) ", ha="right" if left else "left", va="center")
+    for level, (first, last) in enumerate(groups):
+        ends = ranks[first][1] - 0.02, ranks[last][1] + 0.02
+        axis.plot(ends, [-0.5 * (level + 1)] * 2, color=COLORS[0], linewidth=3.5, clip_on=False)
+    axis.set(xlim=(0.9, count + 0.1), ylim=(-depth, 0), yticks=[], xticks=range(1, count + 1, 1 + count // 20))
+    axis.set_xlabel(f"mean rank over {comparison.blocks} {comparison.block_kind} (1 is best)")
+    axis.xaxis.set(ticks_position="top", label_position="top")
+    axis.spines[["left", "bottom"]].set_visible(False)
+    axis.spines["top"].set_visible(True)
+    figure.supxlabel("A bar joins methods that do not differ significantly.", fontsize="small")

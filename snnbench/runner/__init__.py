@@ -1,0 +1,1 @@
+"""Seeds, workers, resume and result files. It knows nothing of spikes."""

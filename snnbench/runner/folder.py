@@ -1,0 +1,121 @@
+"""Result folders: which one an experiment may use, and its manifest."""
+
+import itertools
+import json
+import os
+import platform
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from snnbench import __version__
+from snnbench.errors import InputError, listed
+from snnbench.files import PARTIAL, digest, file_name, strict_json, write_text
+from snnbench.runner.plan import Plan
+from snnbench.runner.store import RUNS
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+_PACKAGES = ("numpy", "scipy", "numba", "pandas")
+_IDENTITY = ("command", "snnbench", "inputs", "settings")
+
+Manifest = dict[str, Any]
+
+
+def manifest_for(plan: Plan) -> Manifest:
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "command": plan.command,
+        "snnbench": __version__,
+        "metric": plan.metric,
+        "maximize": plan.maximize,
+        "inputs": plan.inputs,
+        "problems": plan.problems,
+        "settings": plan.settings,
+        "methods": plan.methods,
+        "packages": {"python": platform.python_version(), **{name: metadata.version(name) for name in _PACKAGES}},
+        "machine": {"system": platform.system(), "architecture": platform.machine(), "cores": os.cpu_count()},
+        "files": [],
+    }
+    return dict(json.loads(strict_json(manifest)))
+
+
+def experiment_id(manifest: Manifest, method: str | None = None) -> str:
+    """Equal for results that may stand side by side; with a method, for runs that may replace one another."""
+    return digest([*(manifest[key] for key in _IDENTITY), manifest["methods"].get(method)])
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        is_newer = manifest["format_version"] > FORMAT_VERSION and "snnbench" in manifest
+        is_ours = all(key in manifest for key in (*_IDENTITY, "methods", "files"))
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    if is_newer:
+        raise InputError(f"{folder}: a newer snnbench wrote these results. Upgrade snnbench.")
+    return dict(manifest) if is_ours else None
+
+
+def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in {**old, **new}:
+            yield from _differences(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        yield from _differences(dict(enumerate(old)), dict(enumerate(new)), path)
+    elif old != new:
+        yield f"{path} was {json.dumps(old)} and is now {json.dumps(new)}"
+
+
+def obstacle(folder: Path, new: Manifest) -> str | None:
+    """Why the experiment cannot use this folder as it stands, if there is a reason."""
+    if not folder.exists():
+        return None
+    names = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
+    old = read_manifest(folder)
+    if old is None:
+        return f"files that are not results of snnbench ({listed(names, 3)})" if names else None
+    changes = [
+        f"the input {name} has changed" for name, sha in new["inputs"].items() if old["inputs"].get(name, sha) != sha
+    ]
+    for key in ("command", "snnbench", "settings", "inputs"):
+        changes += _differences(old[key], new[key], "" if key == "settings" else key)
+    for method in new["methods"].keys() & old["methods"].keys():
+        changes += _differences(old["methods"][method], new["methods"][method], method)
+    return f"another experiment ({changes[0][:200]})" if changes else None
+
+
+def choose(manifest: Manifest, out: Path | None, label: str, force: bool) -> Path:
+    """The folder to use. Nothing is written."""
+    if out is None:
+        name = f"{manifest['command']}-{file_name(label)}-{experiment_id(manifest)[:6]}"
+        folders = (Path("results", f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
+        return next(folder for folder in folders if not folder.is_file() and not obstacle(folder, manifest))
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file, but --out takes a folder.")
+    if not force and (reason := obstacle(out, manifest)):
+        raise InputError(f"{out} holds {reason}. Choose another --out, or write there anyway with --force.")
+    return out
+
+
+def claim(folder: Path, manifest: Manifest, force: bool) -> Manifest:
+    """Make the folder this experiment's. `force` removes earlier results, and never a file that we did not write."""
+    old = read_manifest(folder)
+    if old and force:
+        ours = [folder / name for name in old["files"]]
+        for path in [*ours, *(folder / RUNS).glob("*.npz"), *(folder / RUNS).glob(f"{PARTIAL}*")]:
+            if path.resolve().is_relative_to(folder.resolve()):
+                path.unlink(missing_ok=True)
+    elif old:
+        manifest = {**manifest, "methods": old["methods"] | manifest["methods"], "files": old["files"]}
+    folder.mkdir(parents=True, exist_ok=True)
+    write_text(folder / MANIFEST, strict_json(manifest))
+    return manifest
+
+
+def register(folder: Path, files: list[Path]) -> None:
+    """Note in the manifest that we wrote these files."""
+    if manifest := read_manifest(folder):
+        manifest["files"] = sorted({*manifest["files"], *(path.relative_to(folder).as_posix() for path in files)})
+        write_text(folder / MANIFEST, strict_json(manifest))

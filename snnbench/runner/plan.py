@@ -1,0 +1,61 @@
+"""An experiment as the runner sees it: named runs, and what must match for results to share a folder."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from snnbench.files import digest
+from snnbench.space import Array, Values
+
+
+class Key(NamedTuple):
+    problem: str
+    method: str
+    run: int
+
+
+def seed_for(seed: int, *names: object) -> int:
+    """A seed that depends on names alone, not on order or on workers. It has 48 bits, so spreadsheets keep it."""
+    return int(digest([seed, *names])[:12], 16)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one run found."""
+
+    score: float
+    evaluations: int
+    metrics: dict[str, float] = field(default_factory=dict)
+    parameters: Values = field(default_factory=dict)
+    trace: list[tuple[int, float]] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)  # JSON, for reports
+    arrays: Mapping[str, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Record:
+    key: Key
+    seed: int
+    seconds: float
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Run:
+    key: Key
+    work: Callable[[int], Outcome]  # of the seed; it must pickle, with its data, to reach a worker
+
+
+@dataclass(frozen=True)
+class Plan:
+    command: str
+    runs: list[Run]
+    seed: int
+    metric: str  # what `score` measures
+    maximize: bool
+    settings: dict[str, Any]  # all that decides results, apart from the methods and the number of runs
+    methods: dict[str, Any]  # each method's own settings
+    problems: dict[str, str]  # a fingerprint of each problem's data
+    inputs: dict[str, str]  # each input file's SHA-256
+    config_text: Callable[[Path], str]  # the full config, with paths relative to a folder

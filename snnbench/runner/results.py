@@ -1,0 +1,74 @@
+"""The finished runs of a folder, and the tables made of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from snnbench.files import strict_json, write_csv, write_text
+from snnbench.runner.folder import FORMAT_VERSION, Manifest
+from snnbench.runner.plan import Record
+from snnbench.stats.summary import summarize
+
+RUN_COLUMNS = ("problem", "method", "run", "seed", "score", "evaluations", "seconds")
+
+
+@dataclass(frozen=True)
+class Results:
+    folder: Path
+    manifest: Manifest
+    records: list[Record]  # by problem as listed, then by method's name, then by run
+
+    @property
+    def metric(self) -> str:
+        return str(self.manifest["metric"])
+
+    @property
+    def maximize(self) -> bool:
+        return bool(self.manifest["maximize"])
+
+    @cached_property
+    def groups(self) -> dict[str, dict[str, list[Record]]]:
+        """The runs of each problem and method, the methods as the config lists them."""
+        groups: dict[str, dict[str, list[Record]]] = {record.key.problem: {} for record in self.records}
+        order = {method: index for index, method in enumerate(self.manifest["methods"])}
+        for record in sorted(self.records, key=lambda record: order[record.key.method]):
+            groups[record.key.problem].setdefault(record.key.method, []).append(record)
+        return groups
+
+    def median_run(self, records: list[Record]) -> Record:
+        """A real run: of two middle ones, the worse."""
+        return sorted(records, key=lambda record: record.outcome.score, reverse=self.maximize)[len(records) // 2]
+
+    @cached_property
+    def rows(self) -> list[dict[str, Any]]:
+        """The rows of runs.csv."""
+        metrics = {name: None for record in self.records for name in record.outcome.metrics}
+        parameters = {name: None for record in self.records for name in record.outcome.parameters}
+        return [
+            dict(zip(RUN_COLUMNS, (*r.key, r.seed, r.outcome.score, r.outcome.evaluations, r.seconds), strict=True))
+            | metrics
+            | r.outcome.metrics
+            | parameters
+            | r.outcome.parameters
+            for r in self.records
+        ]
+
+    @cached_property
+    def summary(self) -> list[dict[str, Any]]:
+        return [
+            {"problem": problem, **vars(summarize(method, [r.outcome.score for r in records], self.maximize))}
+            for problem, methods in self.groups.items()
+            for method, records in methods.items()
+        ]
+
+    def write_tables(self) -> list[Path]:
+        runs, traces, summary = (self.folder / name for name in ("runs.csv", "traces.csv", "summary.json"))
+        write_csv(runs, pd.DataFrame(self.rows, dtype=object))
+        steps = [(*record.key, *step) for record in self.records for step in record.outcome.trace]
+        write_csv(traces, pd.DataFrame(steps, columns=["problem", "method", "run", "evaluations", "score"]))
+        head = {"format_version": FORMAT_VERSION, "metric": self.metric, "maximize": self.maximize}
+        write_text(summary, strict_json({**head, "summary": self.summary}))
+        return [runs, traces, summary]

@@ -1,0 +1,171 @@
+"""Parameters of methods, and the spaces in which they are searched."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snnbench.errors import InputError, lookup
+
+Array = NDArray[Any]
+Value = float | int | str
+Values = dict[str, Any]  # one Value a parameter
+Population = dict[str, Any]  # an array (candidates,) for each number; a choice is one string for all
+
+GRID_POINTS = 11  # along a range that has no step
+
+
+@dataclass(frozen=True)
+class Range:
+    """An interval to search, ends included. `step` matters to the grid only."""
+
+    min: float
+    max: float
+    step: float | None = None
+    log: bool = False
+    integer: bool = False
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.min) and math.isfinite(self.max) and self.min <= self.max):
+            raise InputError(f"a range needs finite ends with min at most max, not {self.min:g} to {self.max:g}")
+        if self.step is not None and not self.step > 0:
+            raise InputError(f"step must be above 0, not {self.step:g}")
+        if self.log and self.min <= 0:
+            raise InputError("a range with log: true needs a min above 0")
+
+    @property
+    def grid_size(self) -> int:
+        if self.step is not None:
+            return math.floor((self.max - self.min) / self.step + 1e-9) + 1
+        return len(self.grid())
+
+    def grid(self) -> Array:
+        if self.step is not None:
+            # Twelve digits make 0.8 + 15 * 0.01 the 0.95 that the user means.
+            return np.array([float(f"{self.min + i * self.step:.12g}") for i in range(self.grid_size)])
+        values = (np.geomspace if self.log else np.linspace)(self.min, self.max, GRID_POINTS)
+        return np.unique(np.rint(values) if self.integer else values)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """What a method accepts under one name. With a default it is fixed unless given; without, it is searched."""
+
+    name: str
+    about: str
+    default: Value | None = None
+    least: float = -math.inf
+    most: float = math.inf
+    positive: bool = False
+    integer: bool = False
+    choices: tuple[str, ...] = ()
+
+    def check(self, value: Value | Range) -> Value | Range:
+        """The value in this parameter's type, or an error that says what is allowed."""
+        if self.choices:
+            return lookup(self.name, str(value), {choice: choice for choice in self.choices})
+        if not isinstance(value, Range):
+            return self._number(value)
+        if self.integer and value.step is not None and value.step != int(value.step):
+            raise InputError(f"{self.name} needs a whole step, not {value.step:g}")
+        low, high = self._number(value.min), self._number(value.max)
+        return low if low == high else replace(value, min=low, max=high, integer=self.integer)
+
+    def _number(self, value: Value) -> float:
+        try:
+            number = float(value)
+        except ValueError:
+            raise InputError(f"{self.name} must be a number, not '{value}'") from None
+        rules = {
+            "finite": math.isfinite(number),
+            "a whole number": number.is_integer() or not self.integer,
+            "above 0": number > 0 or not self.positive,
+            f"at least {self.least:g}": number >= self.least,
+            f"at most {self.most:g}": number <= self.most,
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise InputError(f"{self.name} must be {rule}, not {value}")
+        return int(number) if self.integer else number
+
+
+def settle(parameters: Sequence[Parameter], given: Mapping[str, Value | Range]) -> dict[str, Any]:
+    """The given values, checked, over the parameters' defaults."""
+    known = {parameter.name: parameter for parameter in parameters}
+    settled: dict[str, Any] = {p.name: p.default for p in parameters if p.default is not None}
+    for name, value in given.items():
+        parameter = lookup("parameter", name, known)
+        settled[parameter.name] = parameter.check(value)
+    return settled
+
+
+@dataclass(frozen=True)
+class Space:
+    """Parameters, each fixed or a range. A point has one coordinate a range: its value, or the value's logarithm."""
+
+    entries: Mapping[str, Value | Range]
+    start: "Space | None" = None  # where searches begin, if not everywhere
+
+    @cached_property
+    def ranges(self) -> dict[str, Range]:
+        return {name: entry for name, entry in self.entries.items() if isinstance(entry, Range)}
+
+    @cached_property
+    def low(self) -> Array:
+        return self.point({name: span.min for name, span in self.ranges.items()})
+
+    @cached_property
+    def high(self) -> Array:
+        return self.point({name: span.max for name, span in self.ranges.items()})
+
+    def point(self, values: Mapping[str, Any]) -> Array:
+        """The coordinates of values: (ranges,) for numbers, (candidates, ranges) for arrays."""
+        return np.array([np.log(values[n]) if r.log else values[n] for n, r in self.ranges.items()], dtype=float).T
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """Uniform points, (count, ranges)."""
+        return self.low + (self.high - self.low) * rng.random((count, len(self.low)))
+
+    def initial(self, count: int, rng: np.random.Generator) -> Array:
+        return (self.start or self).sample(count, rng)
+
+    def outside(self, points: Array) -> Array:
+        return (points < self.low) | (points > self.high)
+
+    def redraw(self, points: Array, rng: np.random.Generator) -> Array:
+        """Each coordinate that left its range is drawn anew ("Ran"). Clipping would pin a search to the bound."""
+        return np.where(self.outside(points), self.sample(len(points), rng), points)
+
+    def population(self, points: Array) -> Population:
+        """Every parameter's values at points (candidates, ranges), with integers rounded."""
+        columns = iter(points.T)
+        population: Population = {}
+        for name, entry in self.entries.items():
+            if isinstance(entry, Range):
+                column = np.exp(next(columns)).clip(entry.min, entry.max) if entry.log else next(columns).copy()
+                population[name] = np.rint(column).astype(np.int64) if entry.integer else column
+            else:
+                population[name] = entry if isinstance(entry, str) else np.full(len(points), entry)
+        return population
+
+    def values(self, point: Array) -> Values:
+        return candidate(self.population(point[None]), 0)
+
+    def at_edge(self, values: Values) -> list[str]:
+        """The searched parameters that lie within 0.5 % of an end of their range."""
+        point = self.point(values)
+        near = np.minimum(point - self.low, self.high - point) <= 0.005 * (self.high - self.low)
+        return [name for name, is_near in zip(self.ranges, near, strict=True) if is_near]
+
+
+def candidate(population: Population, index: int) -> Values:
+    return {name: column if isinstance(column, str) else column[index].item() for name, column in population.items()}
+
+
+def alone(values: Values) -> Population:
+    """A population of one."""
+    return {name: value if isinstance(value, str) else np.array([value]) for name, value in values.items()}

@@ -1,0 +1,138 @@
+"""Which method is best, and how sure that is."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from scipy.stats import rankdata
+
+from snnbench.errors import InputError, listed
+from snnbench.stats.significance import friedman, holm, merge_ties, rank_sum, signed_rank
+from snnbench.stats.summary import Summary, summarize
+
+ALPHA = 0.05
+MOST_METHODS = 200
+
+
+@dataclass(frozen=True)
+class Friedman:
+    statistic: float
+    p: float
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: str
+    b: str
+    p_signed_rank: float
+    p_rank_sum: float
+    p_holm: float  # the signed-rank p, corrected for the number of pairs
+    p_rank_sum_holm: float
+    effect_size: float  # rank-biserial correlation: 1 if a is better in every block, -1 if b is
+    a12: float  # the chance that a score of a is better than a score of b
+    winner: str | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    metric: str
+    maximize: bool
+    blocks: int
+    block_kind: str  # "runs" or "problems"
+    summary: list[Summary]  # over the blocks
+    mean_ranks: dict[str, float]  # best first
+    friedman: Friedman | None
+    pairs: list[Pair]
+    verdict: str
+    notes: list[str]
+
+
+def compare(scores: Any, metric: str, maximize: bool, notes: tuple[str, ...] = ()) -> Comparison:
+    """Compare the methods of a DataFrame with the columns problem, method, run and score."""
+    methods = list(scores["method"].unique())
+    if len(methods) > MOST_METHODS:
+        raise InputError(f"there are {len(methods)} methods; the limit is {MOST_METHODS}. Are they in rows?")
+    table, kind, gaps = _blocks(scores, methods)
+    values = merge_ties(table.to_numpy(float))
+    merits = values if maximize else -values
+    ranks = dict(zip(methods, rankdata(-merits, axis=1).mean(axis=0).tolist(), strict=True))
+    ranks = dict(sorted(ranks.items(), key=lambda item: item[1]))
+    overall = Friedman(*friedman(merits)) if len(methods) > 2 else None
+    pairs = _pairs(dict(zip(methods, merits.T, strict=True)), overall is None or overall.p < ALPHA)
+
+    # The least p of a signed-rank test on n blocks is 2 / 2^n, which Holm's correction multiplies by the pairs.
+    needed = math.floor(math.log2(2 * len(pairs) / ALPHA)) + 1 if pairs else 0
+    if len(table) < needed:
+        verdict = (
+            f"No winner can be named: {len(table)} {kind if len(table) > 1 else kind[:-1]} cannot show a significant "
+            f"difference among {len(methods)} methods. It takes at least {needed}."
+        )
+    else:
+        verdict = _verdict(list(ranks), pairs, f"{len(table)} {kind}")
+    summary = [summarize(method, table[method].to_numpy(float), maximize) for method in methods]
+    return Comparison(metric, maximize, len(table), kind, summary, ranks, overall, pairs, verdict, [*notes, *gaps])
+
+
+def _blocks(scores: Any, methods: list[str]) -> tuple[Any, str, list[str]]:
+    """One row a block and one column a method. Runs of one problem are not independent evidence about others."""
+    cells = scores.set_index(["problem", "run", "method"])["score"]
+    if cells.index.has_duplicates:
+        problem, run, method = cells.index[cells.index.duplicated()][0]
+        raise InputError(f"{method} has two scores for {_place(problem, run)}. Remove one, or number the runs apart.")
+    runs = cells.unstack("method").reindex(columns=methods)
+    several = scores["problem"].nunique() > 1
+    table = runs.groupby(level="problem").mean() if several else runs
+    kind = "problems" if several else "runs"
+    whole = table.dropna()
+    notes = []
+    if len(missing := runs.isna().stack().loc[lambda gaps: gaps].index):
+        named = listed((f"{method} in {_place(problem, run)}" for problem, run, method in missing), 8)
+        if whole.empty:
+            raise InputError(f"no {kind[:-1]} has a score for every method. Missing: {named}.")
+        notes.append(f"Missing: {named}. The tests use the {len(whole)} of {len(table)} {kind} that have every method.")
+    if len(runs) > len(table):
+        notes.append("Each problem counts once, with the mean of its runs.")
+    return whole, kind, notes
+
+
+def _place(problem: str, run: object) -> str:
+    return f"{problem}, run {run}" if problem else f"run {run}"
+
+
+def _pairs(merits: dict[str, Any], some_differ: bool) -> list[Pair]:
+    names = list(itertools.combinations(merits, 2))
+    paired = [signed_rank(merits[a], merits[b]) for a, b in names]
+    unpaired = [rank_sum(merits[a], merits[b]) for a, b in names]
+    corrected = holm([p for p, _ in paired]), holm([p for p, _ in unpaired])
+    return [
+        Pair(
+            a,
+            b,
+            p,
+            q,
+            p_holm,
+            q_holm,
+            effect,
+            a12,
+            (a if effect > 0 else b) if some_differ and p_holm < ALPHA else None,
+        )
+        for (a, b), (p, effect), (q, a12), p_holm, q_holm in zip(names, paired, unpaired, *corrected, strict=True)
+    ]
+
+
+def _verdict(ranked: list[str], pairs: list[Pair], evidence: str) -> str:
+    if not pairs:
+        return f"{ranked[0]} is the only method, so there is nothing to compare."
+    basis = f"({evidence}; signed-rank tests with Holm's correction, at p < {ALPHA})"
+    beats = {m: [pair.b if pair.a == m else pair.a for pair in pairs if pair.winner == m] for m in ranked}
+    if not any(beats.values()):
+        return f"No method is significantly better than another {basis}."
+    leader = max(ranked, key=lambda method: len(beats[method]))
+    level = [method for method in ranked if method != leader and method not in beats[leader]]
+    if not level:
+        return f"{leader} wins: it is significantly better than {listed(beats[leader])} {basis}."
+    return (
+        f"No single winner: {leader} is significantly better than {listed(beats[leader])}, "
+        f"but not than {listed(level)} {basis}."
+    )

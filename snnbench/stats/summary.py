@@ -1,0 +1,27 @@
+"""A method's scores in five figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from snnbench.space import Array
+
+
+@dataclass(frozen=True)
+class Summary:
+    method: str
+    n: int
+    best: float
+    mean: float
+    median: float
+    worst: float
+    std: float  # of the sample; NaN for one score
+
+
+def summarize(method: str, scores: Sequence[float] | Array, maximize: bool) -> Summary:
+    values = np.asarray(scores, dtype=float)
+    best, worst = (values.max(), values.min()) if maximize else (values.min(), values.max())
+    with np.errstate(invalid="ignore"):  # an exact reconstruction has an infinite SNR
+        spread = values.std(ddof=1) if len(values) > 1 else np.nan
+        return Summary(method, len(values), *map(float, (best, values.mean(), np.median(values), worst, spread)))
