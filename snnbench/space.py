@@ -96,7 +96,7 @@ class Parameter:
 def settle(parameters: Sequence[Parameter], given: Mapping[str, Value | Range]) -> dict[str, Any]:
     """The given values, checked, over the parameters' defaults."""
     known = {parameter.name: parameter for parameter in parameters}
-    settled: dict[str, Any] = {p.name: p.default for p in parameters if p.default is not None}
+    settled: dict[str, Any] = {p.name: p.check(p.default) for p in parameters if p.default is not None}
     for name, value in given.items():
         parameter = lookup("parameter", name, known)
         settled[parameter.name] = parameter.check(value)

@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Heavy imports wait inside the commands, so that --help is instant."""
 
+import io
 import os
 import sys
 
@@ -9,6 +10,8 @@ from snnbench.errors import InputError, RunError
 def main() -> None:
     from snnbench.cli.commands import app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a user's names
     try:
         app(prog_name="snnbench")
     except InputError as error:

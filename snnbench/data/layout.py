@@ -11,6 +11,7 @@ from snnbench.errors import InputError
 SAMPLE_LINES = 200
 SPACES = " "
 ONE_COLUMN = "\x1f"  # a separator that no text holds
+_UNIT = re.compile(r"-*|[(\[].*[)\]]|[mu\u00b5\u03bcnk]?(V|s|g|A|N|Hz|Pa|m)(/s.{0,2})?|sec|seconds|deg(/s)?|\u00b0C?|%")
 _COMMA_NUMBER = re.compile(r"\s*[+-]?\d+(,\d+([eE][+-]?\d+)?)?\s*")
 
 
@@ -37,25 +38,51 @@ def find_layout(lines: list[str]) -> Layout:
     separator = _separator(sample)
     rows = [cells(line, separator) for line in sample]
     width = _usual([len(row) for row in rows])
-    filled = [sum(map(bool, row)) for row in rows]
-    # A title is a line of text that fills fewer cells than a header would. An index column's header may be blank.
-    least = min(width, max(2, _usual(filled) - 1), _usual(filled))
-    start = next(i for i, row in enumerate(rows) if filled[i] >= least or _is_data(row) or _heads_index(rows[i:]))
-    # More text can follow: a wide title, or the lines above one column. The header is the last such line.
-    lead = start
-    while lead + 1 < len(rows) and not any(map(looks_numeric, rows[lead + 1])) and any(map(_is_data, rows[lead + 2 :])):
-        lead += 1
-        if all(map(is_gap, rows[lead])):
-            lead -= 1
-            break
-        if (width == 1 or filled[lead] > filled[start]) and not _is_data(rows[start]):
-            start = lead
-    if not _is_header(rows[start], rows[start + 1 :]):
+    header, start = _header_and_start(rows, width)
+    if header is None:
         return Layout(separator, None, width, start)
-    names = rows[start]
-    if len(names) == width - 1 and any(row[-1] for row in rows[start + 1 :]):
+    names = rows[header]
+    if len(names) == width - 1 and any(row[-1] for row in rows[start:]):
         names = ["", *names]  # R leaves out the header of the row names
-    return Layout(separator, names, max(width, len(names)), start + 1)
+    return Layout(separator, names, max(width, len(names)), start)
+
+
+def _header_and_start(rows: list[list[str]], width: int) -> tuple[int | None, int]:
+    """Data starts at the first row with numbers where the later rows have them. Above it lie titles and the header."""
+    later = rows[len(rows) // 2 :]
+    numeric = [i for i in range(width) if _mostly_numbers([row[i] for row in later if i < len(row)])]
+
+    def is_data(row: list[str]) -> bool:
+        typed = [row[i] for i in numeric] if numeric and len(row) >= width and any(row[1:]) else row
+        if all(map(is_gap, row)) or not any(map(looks_numeric, typed)):
+            return all(map(is_gap, row)) and not any(cell.startswith("-") for cell in row)
+        return all(looks_numeric(cell) or is_gap(cell) for cell in typed)
+
+    filled = [sum(map(bool, row)) for row in rows]
+    least = min(_usual(filled), max(2, _usual(filled) - 1))  # an index column's header may be blank
+    start = next((i for i, row in enumerate(rows) if is_data(row)), len(rows))
+    wide = [i for i in range(start) if filled[i] >= least or (len(rows[i]) == 2 and not rows[i][0])]
+    wide = [i for i in wide if filled[i] <= width] or wide
+    if not wide:
+        start = start if start < len(rows) else 0
+        return (start, start + 1) if _numbers_columns(rows[start], rows[start + 1 :]) else (None, start)
+    named = [i for i in wide if not _is_units(rows[i])] or wide
+    worded = [i for i in named if all(map(_is_word, filter(None, rows[i])))] or named
+    header = worded[-1] if numeric and start < len(rows) else worded[0]
+    return header, header + 1 + (header + 1 < start and _is_units(rows[header + 1]))
+
+
+def _is_units(row: list[str]) -> bool:
+    return all(_UNIT.fullmatch(cell) for cell in row)
+
+
+def _is_word(cell: str) -> bool:
+    return any(map(str.isalpha, cell)) and not looks_numeric(cell)
+
+
+def _mostly_numbers(column: list[str]) -> bool:
+    filled = [cell for cell in column if not is_gap(cell)]
+    return 2 * sum(map(looks_numeric, filled)) >= len(filled) > 0
 
 
 def _usual(counts: list[int]) -> int:
@@ -73,7 +100,7 @@ def _separator(lines: list[str]) -> str:
 
 
 def _decimal_commas(lines: list[str]) -> bool:
-    """Whether lines like 1,5 are one column of decimals or two of integers. Spaced decimals count as one too."""
+    """Whether lines like 1,5 are one column of decimals or two of integers."""
     start = next((i for i, line in enumerate(lines) if _COMMA_NUMBER.fullmatch(line)), len(lines))
     if start == len(lines) or not all(_COMMA_NUMBER.fullmatch(line) or is_gap(line) for line in lines[start:]):
         return False
@@ -86,24 +113,12 @@ def _decimal_commas(lines: list[str]) -> bool:
     )
 
 
-def _is_data(row: list[str]) -> bool:
-    return any(map(looks_numeric, row)) and all(looks_numeric(cell) or is_gap(cell) for cell in row)
-
-
-def _heads_index(rows: list[list[str]]) -> bool:
-    return len(rows[0]) == 2 and not rows[0][0] and len(rows) > 1 and _is_data(rows[1])
-
-
-def _is_header(row: list[str], below: list[list[str]]) -> bool:
-    """Text above numbers is a header. So are the column numbers 0, 1, 2 .. that pandas writes."""
+def _numbers_columns(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row of numbers is the header 0, 1, 2 .. that pandas writes for unnamed columns."""
     numbered = row[1:] if row[0] == "" else row
-    if numbered == [str(i) for i in range(len(numbered))]:
-        plain_integers = all(re.fullmatch(r"-?\d*", cell) for other in below for cell in other)
-        return len(numbered) > 2 or row[0] == "" or not plain_integers
-    if not any(map(looks_numeric, row)):
-        return not all(map(is_gap, row))
-    for index, cell in enumerate(row):
-        column = [other[index] for other in below if index < len(other) and not is_gap(other[index])]
-        if not (looks_numeric(cell) or is_gap(cell)) and column and sum(map(looks_numeric, column)) > len(column) / 2:
-            return True
-    return False
+    if not numbered or numbered != [str(i) for i in range(len(numbered))]:
+        return False
+    if row[0] == "" or len(numbered) > 2:
+        return True
+    # "0" or "0,1" may well be a first sample, unless the rest are written as decimals.
+    return bool(below) and all(re.search(r"[.,]", cell) for other in below for cell in other)

@@ -32,7 +32,7 @@ def match_name(kind: str, wanted: str, names: list[str]) -> str:
     if len(matches) > 1:
         raise InputError(f"{kind} '{wanted}' could be '{matches[0]}' or '{matches[1]}'. Type it exactly.")
     if not matches:
-        raise unknown(kind, wanted, names)
+        raise unknown(kind, wanted, (name.rstrip(".") for name in names))
     return matches[0]
 
 
@@ -157,7 +157,6 @@ def _parse_rows(lines: list[str], line_numbers: list[int], layout: Layout, mark:
             skipinitialspace=True,
             keep_default_na=False,
             na_values=["", "NaN", "nan"],
-            float_precision="round_trip",
             skip_blank_lines=False,
             low_memory=False,
         )

@@ -27,6 +27,11 @@ def split_time(table: Table) -> tuple[list[str], float | None]:
         else:
             times, unit = _times(table, name)
             is_clock = times is not None
+            if times is not None and not np.isfinite(times).all():
+                line = table.frame.index[np.isfinite(times).argmin()]
+                raise InputError(
+                    f"line {line}: '{table.text(name)[line]}' in '{name}' is not a time. Correct or remove it."
+                )
             if times is not None and times[-1] > times[0] and len(np.unique(times)) > len(times) / 100:
                 step = _step(times, table, name)
                 rate = float(f"{1 / (step * unit):.12g}") if unit else rate
@@ -50,6 +55,8 @@ def _times(table: Table, name: str) -> tuple[Array | None, float | None]:
         return times, _UNITS[match[3]]
     if 1e9 < times[0] < 4e18:  # counted from 1970, in seconds or a thousandth of the last unit
         return times - times[0], 1000.0 ** -int(np.log10(times[0] / 1e9) // 3)
+    if 25_569 < times[0] < 73_050 and steps.max() < 1e-3:
+        return times, None  # a spreadsheet's days since 1900, or seconds since midnight
     return times, None if (times == np.rint(times)).all() else 1.0  # whole numbers may be ms, s or a count
 
 
@@ -80,7 +87,7 @@ def _step(times: Array, table: Table, name: str) -> float:
         row = int(broken.argmax())
         before, after = table.text(name).iloc[row : row + 2]
         raise InputError(
-            f"line {table.frame.index[row + 1]}: '{name}' jumps from {before} to {after or 'nothing'}, so the samples "
+            f"line {table.frame.index[row + 1]}: '{name}' jumps from {before} to {after}, so the samples "
             "are not evenly spaced. Split the recording there, or fill the gap."
         )
     # The roundest rate that the timestamps allow: 64 Hz, not 64.0003.

@@ -20,6 +20,7 @@ def key_name(key: str) -> str:
 def parse_yaml(text: str) -> tuple[Any, Lines]:
     """The data, and the line of each key and list item."""
     lines: Lines = {}
+    text = text.replace("\u00a0", " ")  # as pasted from a web page
 
     def build(node: yaml.Node, path: tuple[str | int, ...]) -> Any:
         if len(lines) > MOST_VALUES or len(path) > MOST_DEPTH:

@@ -1,0 +1,35 @@
+"""Runs the benchmarks (all, or those named) and writes their tables into the docs, between their markers."""
+
+import os
+import platform
+import re
+import sys
+from importlib import import_module, metadata
+from pathlib import Path
+
+from tests.benchmarks.timing import ROOT
+
+NAMES = ["bsa"]
+
+
+def machine():
+    info = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
+    model = re.search(r"model name\s*: (.*)", info)
+    cpu = f"{model[1] if model else platform.machine()}{' with AVX-512' if 'avx512f' in info else ''}"
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in ("numba", "scipy", "pyspikes"))
+    return f"{cpu}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}."
+
+
+def publish(name, text):
+    print(text, end="\n\n", flush=True)
+    for page in (ROOT / "docs").glob("*.md"):
+        head, start, rest = page.read_text(encoding="utf-8").partition(f"<!-- {name} -->\n")
+        if start:
+            page.write_text(f"{head}{start}{text}\n{rest[rest.index('<!-- end -->') :]}", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    os.environ |= dict.fromkeys(["NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    publish("machine", machine())
+    for name in sys.argv[1:] or NAMES:
+        publish(name, import_module(f"tests.benchmarks.{name}").run())

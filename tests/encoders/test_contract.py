@@ -1,0 +1,76 @@
+"""What every encoder must do."""
+
+import numpy as np
+import pytest
+
+import snnbench
+from snnbench.data.synthetic import generate
+from snnbench.encoders import ENCODERS
+from snnbench.space import alone, candidate
+
+SIGNAL = generate("sines", 400, 1000, 3)
+SIGNAL.flags.writeable = False
+
+
+@pytest.fixture(params=list(ENCODERS))
+def encoder(request):
+    return ENCODERS[request.param]
+
+
+def population(encoder, count=19):
+    space = encoder.space(SIGNAL, 1000, {})
+    return space.population(space.sample(count, np.random.default_rng(0)))
+
+
+def tuned(encoder, signal, **options):
+    return snnbench.encode(signal, 1000, encoder=encoder.name, **options)
+
+
+def test_the_scorer_agrees_with_encoding_and_decoding(encoder):
+    candidates = population(encoder)
+    for index, (error, count) in enumerate(zip(*encoder.score(SIGNAL, 1000, candidates), strict=True)):
+        train = encoder.encode(SIGNAL, 1000, candidate(candidates, index))
+        assert count == len(train.sample)
+        assert error == pytest.approx(np.square(SIGNAL - encoder.decode(train, len(SIGNAL), 1000)).sum(), rel=1e-7)
+
+
+def test_a_score_does_not_depend_on_the_rest_of_its_batch(encoder):
+    candidates = population(encoder)
+    apart = [np.ravel(encoder.score(SIGNAL, 1000, alone(candidate(candidates, i)))) for i in range(19)]
+    assert np.array_equal(np.transpose(apart), encoder.score(SIGNAL, 1000, candidates))
+
+
+@pytest.mark.parametrize("budget", [0.05, 1 / 3])
+def test_tuning_keeps_the_budget_with_unit_spikes(encoder, budget):
+    train = tuned(encoder, SIGNAL, max_afr=budget).channels[0].train
+    assert len(train.sample) <= budget * len(SIGNAL)
+    assert set(train.polarity) <= {-1, 1}
+    assert (np.diff(train.sample) > 0).all()
+
+
+def test_the_file_alone_rebuilds_the_signal_with_the_reported_snr(encoder, tmp_path):
+    encoding = tuned(encoder, SIGNAL)
+    encoding.save(tmp_path / "spikes.npz")
+    rebuilt = snnbench.Encoding.load(tmp_path / "spikes.npz").decode()[:, 0]
+    snr = 10 * np.log10(SIGNAL.var() / np.square(SIGNAL - rebuilt).mean())
+    assert snr == pytest.approx(encoding.channels[0].metrics["snr_centered"], abs=1e-9)
+    assert len(encoding.channels[0].train.parameters) <= 16
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e3, -4e6), (1.001, 0.1)])
+def test_units_and_offset_do_not_matter(encoder, scale, offset):
+    plain, moved = (tuned(encoder, s).channels[0].metrics["snr_centered"] for s in (SIGNAL, SIGNAL * scale + offset))
+    assert moved == pytest.approx(plain, abs=0.3)
+
+
+def test_a_flat_channel_has_no_spikes_and_decodes_exactly(encoder):
+    encoding = tuned(encoder, np.full(50, 0.1))
+    assert len(encoding.channels[0].train.sample) == 0
+    assert (encoding.decode() == 0.1).all()
+
+
+@pytest.mark.parametrize("length", [2, 20])
+def test_a_short_signal_encodes_within_the_budget(encoder, length):
+    metrics = tuned(encoder, SIGNAL[:length]).channels[0].metrics
+    assert metrics["afr"] <= 1 / 3
+    assert metrics["rmse"] <= np.ptp(SIGNAL[:length])
