@@ -3,10 +3,32 @@
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Encoding", "InputError", "Range", "RunError", "compare_methods", "decode", "encode", "optimize"]
+__all__ = [
+    "Classifier",
+    "Encoding",
+    "InputError",
+    "Range",
+    "RunError",
+    "classify",
+    "compare_methods",
+    "decode",
+    "encode",
+    "optimize",
+]
 
 if TYPE_CHECKING:
-    from snnbench.api import Encoding, InputError, Range, RunError, compare_methods, decode, encode, optimize
+    from snnbench.api import (
+        Classifier,
+        Encoding,
+        InputError,
+        Range,
+        RunError,
+        classify,
+        compare_methods,
+        decode,
+        encode,
+        optimize,
+    )
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,7 @@
 """The commands' work as functions on arrays. They return records, and neither print nor write."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,23 +9,40 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from snnbench.data.signals import from_array
+from snnbench.data.tables import table_of
 from snnbench.errors import InputError, RunError
+from snnbench.experiments import classifier_config
+from snnbench.experiments import classify as classifying
 from snnbench.experiments import encode as encoding
 from snnbench.experiments.config import OptimizerConfig, distinct, validate
+from snnbench.experiments.model import Classifier
 from snnbench.experiments.scores import Scores
 from snnbench.experiments.sources import Signals
 from snnbench.experiments.spikes import Encoding
 from snnbench.experiments.tuning import search
 from snnbench.optimizers.loop import Optimum, Problem
-from snnbench.runner.plan import Outcome, Plan
+from snnbench.runner.plan import Plan, Record
+from snnbench.runner.results import rows_of
 from snnbench.runner.workers import Failure, perform
 from snnbench.space import Array, Range, Space, Value, candidate
 
 if TYPE_CHECKING:
     from snnbench.stats.comparison import Comparison
 
-__all__ = ["Encoding", "InputError", "Range", "RunError", "compare_methods", "decode", "encode", "optimize"]
+__all__ = [
+    "Classifier",
+    "Encoding",
+    "InputError",
+    "Range",
+    "RunError",
+    "classify",
+    "compare_methods",
+    "decode",
+    "encode",
+    "optimize",
+]
 
+_LABELS = "(label)"
 Setting = Value | Range | tuple[float, float]
 
 
@@ -33,13 +50,13 @@ def _entry(value: Setting) -> Value | Range:
     return Range(*value) if isinstance(value, tuple) else value.item() if isinstance(value, np.generic) else value
 
 
-def _outcomes(plan: Plan, jobs: int | None) -> list[Outcome]:
-    outcomes = {}
+def _records(plan: Plan, jobs: int | None) -> list[Record]:
+    records = {}
     for end in perform(plan.runs, plan.seed, jobs):
         if isinstance(end, Failure):
             raise RunError(f"{end.key.problem}: {end.cause}")
-        outcomes[end.key] = end.outcome
-    return [outcomes[run.key] for run in plan.runs]
+        records[end.key] = end
+    return [records[run.key] for run in plan.runs]
 
 
 def encode(
@@ -73,8 +90,7 @@ def encode(
     method = {"name": encoder, **{name: _entry(value) for name, value in (parameters or {}).items()}}
     config = validate(encoding.Settings, {"encoder": method, "max_afr": max_afr, "seed": seed, **settings})
     plan = encoding.plan_channels(config, Signals(channels, {channel.name: "signal" for channel in channels}, {}))
-    outcomes = zip(channels, _outcomes(plan, jobs), strict=True)
-    return Encoding(tuple(encoding.encoded(channel.name, outcome) for channel, outcome in outcomes), array.ndim == 1)
+    return Encoding(tuple(encoding.encoded(r.key.problem, r.outcome) for r in _records(plan, jobs)), array.ndim == 1)
 
 
 def decode(spikes: Encoding) -> Array:
@@ -107,6 +123,42 @@ def optimize(
 
     method = validate(OptimizerConfig, {"name": optimizer, **settings})
     return search(Problem(box, evaluate, maximize), method, evaluations, seed)
+
+
+@dataclass(frozen=True)
+class Classification:
+    scores: Any  # a DataFrame with one row for each method and run, as in runs.csv
+    models: dict[str, Classifier]  # each method's best on validation rows
+
+
+def classify(
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    test: tuple[ArrayLike, ArrayLike] | None = None,
+    runs: int = 1,
+    seed: int = 1,
+    jobs: int | None = 1,
+    **settings: Any,
+) -> Classification:
+    """Train on rows `x`, an array or a DataFrame, with labels `y`; convert to spikes, tune and test.
+
+    Without `test`, a pair like (x, y), a fifth of the rows is held back. `settings` are further keys of the command's
+    config, such as `timesteps=4` or `neuron="lif"`.
+    """
+    tables = {}
+    for place, (rows, labels) in {"x": (x, y), **({"test": test} if test else {})}.items():
+        table = table_of(rows)
+        if np.shape(labels) != (len(table.frame),):
+            raise InputError(f"{place} has {len(table.frame)} rows, but its labels have the shape {np.shape(labels)}.")
+        tables[place] = replace(table, frame=table.frame.assign(**{_LABELS: np.asarray(labels)}))
+    dataset = classifying.dataset_of(
+        "data", tables, _LABELS, settings.pop("ignore", []), settings.pop("categorical", [])
+    )
+    config = validate(classifier_config.Settings, {"runs": runs, "seed": seed, **settings})
+    records = _records(classifying.plan_dataset(config, dataset), jobs)
+    models = {method: classifying.model_of(record) for method, record in classifying.best_models(records).items()}
+    return Classification(pd.DataFrame(rows_of(records)), models)
 
 
 def compare_methods(scores: Mapping[str, ArrayLike], *, maximize: bool = True) -> "Comparison":

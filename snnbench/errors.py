@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib.util import find_spec
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -43,3 +44,9 @@ def lookup(kind: str, name: str, table: Mapping[str, T]) -> T:
     if name.casefold() not in table:
         raise unknown(kind, name, table)
     return table[name.casefold()]
+
+
+def require(module: str, extra: str, purpose: str) -> None:
+    """Check that an optional library is installed, without the time that importing it takes."""
+    if find_spec(module) is None:
+        raise InputError(f"{purpose} needs the '{extra}' extra. In snnbench's folder, run: pip install '.[{extra}]'")

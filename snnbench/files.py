@@ -1,20 +1,27 @@
 """Reading and writing files safely."""
 
+import bz2
+import gzip
 import hashlib
 import json
+import lzma
 import math
 import re
 import secrets
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import charset_normalizer
+import pandas as pd
 
 from snnbench.errors import InputError, unknown
 
 PARTIAL = ".partial-"  # starts the name of a file that is still being written
+COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+MOST_UNPACKED_BYTES = 2 * 2**30
 
 
 def require_file(path: Path) -> None:
@@ -26,6 +33,26 @@ def require_file(path: Path) -> None:
         raise InputError(f"no such file. {hint[1]}{hint[2]}".strip())
     if path.stat().st_size == 0:
         raise InputError("the file is empty.")
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file's content, unpacked if its suffix says that it is compressed."""
+    require_file(path)
+    opener = COMPRESSED.get(path.suffix.lower())
+    if opener is None:
+        return path.read_bytes()
+    try:
+        with opener(path) as file:
+            data = bytearray()
+            while piece := file.read(2**24):
+                data += piece
+                if len(data) > MOST_UNPACKED_BYTES:
+                    raise InputError(
+                        f"this unpacks to more than {MOST_UNPACKED_BYTES >> 30} GiB, the limit. Unpack it first."
+                    )
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"this compressed file is damaged or cut short ({error}).") from None
+    return bytes(data)
 
 
 def as_text(data: bytes) -> str:
@@ -62,12 +89,16 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_csv(path: Path, frame: Any) -> None:
-    """Write a DataFrame at full precision. Text that a spreadsheet would run as a formula gets an apostrophe."""
+    with replacing(path) as partial:
+        csv_text(frame, partial)
+
+
+def csv_text(frame: Any, path: Path | None = None) -> str | None:
+    """A DataFrame at full precision. Text that a spreadsheet would run as a formula gets an apostrophe."""
     frame = frame.copy(deep=False)
     for name in frame.select_dtypes(exclude=["number", "bool"]):
-        frame[name] = frame[name].map({value: _inert(value) for value in frame[name].unique()})
-    with replacing(path) as partial:
-        frame.rename(columns=_inert).to_csv(partial, index=False, lineterminator="\n")
+        frame[name] = pd.Series([_inert(value) for value in frame[name]], frame.index, object)
+    return frame.rename(columns=_inert).to_csv(path, index=False, lineterminator="\n")
 
 
 def _inert(value: Any) -> Any:

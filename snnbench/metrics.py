@@ -7,7 +7,21 @@ import numpy as np
 from snnbench.space import Array
 
 SIGNAL_METRICS = ("snr", "snr_centered", "snr_shifted", "smape", "smape_shifted", "afr", "rmse", "r2")
-LOWER_IS_BETTER = frozenset({"smape", "smape_shifted", "afr", "rmse", "seconds", "evaluations", "spikes"})
+LOWER_IS_BETTER = frozenset(
+    {
+        "smape",
+        "smape_shifted",
+        "afr",
+        "rmse",
+        "seconds",
+        "evaluations",
+        "evaluations_to_target",
+        "cost",
+        "spikes",
+        "synops",
+        "macs",
+    }
+)
 
 
 def error_metrics(signal: Array) -> dict[str, Callable[[Array], Array]]:
@@ -48,3 +62,20 @@ def signal_metrics(signal: Array, rebuilt: Array, spikes: int) -> dict[str, floa
     found["smape_shifted"] = smape(signal - signal.min(), rebuilt - signal.min())
     found["afr"] = spikes / len(signal)  # Eq. 2
     return {name: found[name] for name in SIGNAL_METRICS}
+
+
+def confusion(y: Array, probabilities: Array) -> Array:
+    """Counts of rows by true class (down) and predicted class (across)."""
+    classes = probabilities.shape[1]
+    return np.bincount(y * classes + probabilities.argmax(axis=1), minlength=classes**2).reshape(classes, classes)
+
+
+def classifier_metrics(y: Array, probabilities: Array) -> dict[str, float]:
+    """`rmse` is between the class probabilities (rows, classes) and the one-hot labels."""
+    right = probabilities.argmax(axis=1) == y
+    errors = probabilities - (np.arange(probabilities.shape[1]) == y[:, None])
+    return {
+        "accuracy": float(right.mean()),
+        "balanced_accuracy": float(np.mean([right[y == label].mean() for label in np.unique(y)])),
+        "rmse": float(np.sqrt(np.square(errors).mean())),
+    }

@@ -140,6 +140,12 @@ class Space:
         """Each coordinate that left its range is drawn anew ("Ran"). Clipping would pin a search to the bound."""
         return np.where(self.outside(points), self.sample(len(points), rng), points)
 
+    def reflect(self, points: Array) -> Array:
+        """Points mirrored back into the ranges, as often as it takes."""
+        width = self.high - self.low
+        folded = np.abs((points - self.low + width) % np.where(width > 0, 2 * width, 1) - width)
+        return np.where(self.outside(points), (self.low + folded).clip(self.low, self.high), points)
+
     def population(self, points: Array) -> Population:
         """Every parameter's values at points (candidates, ranges), with integers rounded."""
         columns = iter(points.T)

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+from snnbench.data.datasets import DATASETS
 from snnbench.data.synthetic import SYNTHETIC
 from snnbench.encoders import ENCODERS
 from snnbench.errors import unknown
 from snnbench.files import strict_json
+from snnbench.networks.codings import CODINGS
+from snnbench.networks.neurons import NEURONS
 from snnbench.optimizers import OPTIMIZERS
+from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.report import terminal
 from snnbench.report.blocks import Table
 
@@ -23,6 +27,12 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
     return {
         "encoders": [_entry(e.name, e.about, e.parameters) for e in ENCODERS.values()],
         "optimizers": [_entry(o.name, o.about, o.parameters) for o in OPTIMIZERS.values()],
+        "neurons": [_entry(n.name, n.about, n.parameters) for n in NEURONS.values()],
+        "codings": [_entry(name, about) for name, about in CODINGS.items()],
+        "datasets": [_entry(name, source.about) for name, source in DATASETS.items()],
+        "functions": [
+            _entry(name, f"In -{f.bound} to {f.bound}; solved at {f.target:g}") for name, f in FUNCTIONS.items()
+        ],
         "signals": [_entry(name, shape.__doc__) for name, shape in SYNTHETIC.items()],
     }
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from snnbench import __version__
-from snnbench.cli.flags import OutputFlags, RunFlags, SearchFlags, SignalFlags, grouped, option
+from snnbench.cli.flags import ClassifyFlags, OutputFlags, RunFlags, SearchFlags, SignalFlags, grouped, option
 
 app = typer.Typer(
     add_completion=False,
@@ -70,7 +70,10 @@ def decode(
 @app.command()
 @grouped
 def optimize(source: Signal, signals: SignalFlags, search: SearchFlags, run: RunFlags, output: OutputFlags) -> None:
-    """Compare optimisers over seeded runs."""
+    """Compare optimisers over seeded runs.
+
+    INPUT may also be a test function: sphere, rastrigin or griewank, each also with -shifted.
+    """
     _run("optimize", source, output, run, signals, search)
 
 
@@ -79,6 +82,43 @@ def optimize(source: Signal, signals: SignalFlags, search: SearchFlags, run: Run
 def gridsearch(source: Signal, signals: SignalFlags, run: RunFlags, output: OutputFlags) -> None:
     """Score every point of a grid of an encoder's parameters."""
     _run("gridsearch", source, output, run, signals)
+
+
+@app.command()
+@grouped
+def classify(
+    source: Annotated[str, _argument("INPUT", "A YAML config, a labelled table, or a data set's name.")],
+    table: ClassifyFlags,
+    search: SearchFlags,
+    run: RunFlags,
+    output: OutputFlags,
+) -> None:
+    """Train a network, convert it to spikes, tune it and test it."""
+    _run("classify", source, output, run, table, search)
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, _argument("MODEL", "A model that classify saved, or its result folder.")],
+    source: Annotated[Path, _argument("INPUT", "A table with the model's columns, in any order.")],
+    out: Annotated[Path | None, option("--out", "FILE.csv", "Default: standard output.")] = None,
+    force: Overwrite = False,
+) -> None:
+    """Apply a saved model to new rows."""
+    from snnbench.cli import tools
+
+    tools.predict(model, source, out, force)
+
+
+@app.command()
+def fetch(
+    name: Annotated[str, _argument("NAME", "See `snnbench list datasets`.")],
+    force: Annotated[bool, option("--force", None, "Download it again.")] = False,
+) -> None:
+    """Download a data set into $SNNBENCH_DATA."""
+    from snnbench.cli import tools
+
+    tools.fetch(name, force)
 
 
 @app.command()

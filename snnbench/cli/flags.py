@@ -49,6 +49,13 @@ class SearchFlags:
     evaluations: Annotated[int | None, option("--evaluations", "N", "The exact budget of a search.")] = None
 
 
+@dataclass(frozen=True)
+class ClassifyFlags:
+    target: Annotated[str | None, option("--target", "COLUMN", "The column of labels.")] = None
+    test: Annotated[Path | None, option("--test", "FILE", "Test rows. Default: a fifth of INPUT.")] = None
+    timesteps: Annotated[int | None, option("--timesteps", "N", "Simulated steps for each row. Default: 8.")] = None
+
+
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take whole groups: typer sees their fields as flags."""
     own = inspect.signature(command).parameters

@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from snnbench.cli.flags import OutputFlags, RunFlags, SearchFlags, SignalFlags
+from pydantic_core import to_jsonable_python
+
+from snnbench.cli.flags import ClassifyFlags, OutputFlags, RunFlags, SearchFlags, SignalFlags
 from snnbench.errors import InputError, located
 from snnbench.experiments.config import Experiment, read_config, validate
 from snnbench.experiments.sources import SignalSource
 from snnbench.experiments.yaml_text import key_name, parse_yaml
+from snnbench.optimizers.functions import FUNCTIONS
 
 Data = dict[str, Any]
 
@@ -15,10 +18,17 @@ Data = dict[str, Any]
 def configure(model: type[Experiment], source: str, groups: tuple[Any, ...]) -> Experiment:
     """The config that INPUT, a YAML file or data, makes with the flags."""
     file = Path(source) if source.lower().endswith((".yaml", ".yml")) else None
-    data, lines = read_config(file) if file else ({"signals": [source]}, {})
+    data, lines = read_config(file) if file else (_config_of(model, source), {})
     for group in groups:
         _APPLY[type(group)](data, group, model)
     return validate(model, data, file, lines)
+
+
+def _config_of(model: type[Experiment], source: str) -> Data:
+    if "data" in model.model_fields:
+        return {"data": source}
+    is_function = source.casefold().removesuffix("-shifted") in FUNCTIONS and not Path(source).is_file()
+    return {"functions" if is_function and "functions" in model.model_fields else "signals": [source]}
 
 
 def _given(**values: Any) -> Data:
@@ -56,9 +66,7 @@ def _run(data: Data, flags: RunFlags, model: type[Experiment]) -> None:
 def _default(model: type[Experiment], key: str) -> Any:
     """A key's default as data, so that --set can change a part of it."""
     field = model.model_fields[key]
-    return (
-        None if field.is_required() else model.model_construct().model_dump(include={key}, exclude_none=True).get(key)
-    )
+    return None if field.is_required() else to_jsonable_python(field.get_default(), exclude_none=True)
 
 
 def _signals(data: Data, flags: SignalFlags, model: type[Experiment]) -> None:
@@ -68,6 +76,8 @@ def _signals(data: Data, flags: SignalFlags, model: type[Experiment]) -> None:
     if "signals" in data:
         sources = [SignalSource.from_text(s) if isinstance(s, str) else s for s in _as_list(data["signals"])]
         data["signals"] = [source | shared if isinstance(source, dict) else source for source in sources]
+    elif shared:
+        raise InputError("--rate, --channel, --start, --stop and --fill-gaps need signals, and there are none.")
     if flags.encoder and not _is_called(data.get("encoder"), flags.encoder):
         data["encoder"] = {"name": flags.encoder}  # another encoder's parameters do not carry over
     seen = set()
@@ -90,6 +100,10 @@ def _search(data: Data, flags: SearchFlags, model: type[Experiment]) -> None:
         if key == "optimizer" and len(chosen) > 1:
             raise InputError("this command takes one --optimizer. `snnbench optimize` compares several.")
         data[key] = chosen if key == "optimizers" else chosen[0]
+
+
+def _classify(data: Data, flags: ClassifyFlags, model: type[Experiment]) -> None:
+    data |= _given(target=flags.target, timesteps=flags.timesteps, test=flags.test and flags.test.absolute())
 
 
 def _split(assignment: str) -> tuple[str, Any]:
@@ -116,4 +130,10 @@ def _assign(node: Any, path: list[str], value: Any) -> None:
         _assign(node[step], path[1:], value)
 
 
-_APPLY: dict[type, Any] = {OutputFlags: _output, RunFlags: _run, SignalFlags: _signals, SearchFlags: _search}
+_APPLY: dict[type, Any] = {
+    OutputFlags: _output,
+    RunFlags: _run,
+    SignalFlags: _signals,
+    SearchFlags: _search,
+    ClassifyFlags: _classify,
+}

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from snnbench.cli.flags import OutputFlags
-from snnbench.errors import InputError
-from snnbench.files import strict_json, write_csv, write_text
+from snnbench.errors import InputError, located, lookup
+from snnbench.files import csv_text, strict_json, write_csv, write_text
 
 
 def writable(path: Path, force: bool) -> Path:
@@ -27,6 +27,33 @@ def decode(spikes: Path, out: Path, force: bool) -> None:
     frame = pd.DataFrame(encoding.decode(), columns=[channel.name for channel in encoding.channels], copy=False)
     write_csv(writable(out, force), frame)
     print(f"Wrote {out}: {frame.shape[1]} channel(s) of {len(frame)} samples.")
+
+
+def predict(model: Path, source: Path, out: Path | None, force: bool) -> None:
+    from snnbench.data.tables import read_table
+    from snnbench.experiments.model import Classifier
+
+    classifier = Classifier.load(model / "model.npz" if model.is_dir() else model)
+    with located(source):
+        predictions = classifier.table(read_table(source))
+    if out is None:
+        print(csv_text(predictions), end="")
+    else:
+        write_csv(writable(out, force), predictions)
+        print(f"Wrote {out}: {len(predictions)} predictions of {classifier.method}.")
+
+
+def fetch(name: str, force: bool) -> None:
+    from snnbench.data import datasets
+
+    name = name.casefold()
+    if not lookup("data set", name, datasets.DATASETS).parts:
+        print(f"{name} ships with scikit-learn, so there is nothing to fetch.")
+    else:
+        if force or datasets.missing_files(name):
+            print(f"Downloading {name}", file=sys.stderr)
+            datasets.fetch(name)
+        print(f"{name} is in {datasets.folder_of(name)}")
 
 
 def stats(paths: list[Path], metric: str | None, maximize: bool | None, output: OutputFlags) -> None:

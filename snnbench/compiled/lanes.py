@@ -115,9 +115,22 @@ _define((operator.mul, operator.imul), ir.IRBuilder.fmul)
 _define((operator.le,), _at_most)
 
 
+@intrinsic
+def bits(_: Any, flags: Any) -> Any:
+    """An integer with one bit a lane, set where the lane is not 0. The first lane is the lowest bit."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = args[0].type
+        packed = builder.bitcast(builder.fcmp_unordered("!=", args[0], vector(None)), ir.IntType(vector.count))
+        return builder.zext(packed, ir.IntType(64))
+
+    return types.uint64(flags), build
+
+
 @kernel
-def aligned_rows(rows: int) -> Array:
-    """Zeros of shape (rows, LANES), each row on one cache line."""
-    room = np.zeros((rows + 1) * LANES)
-    skip = (-np.int64(room.ctypes.data) % BYTES) // 8
-    return room[skip : skip + rows * LANES].reshape(rows, LANES)
+def aligned(rows: int, like: Any) -> Array:
+    """Rows of zeros of the type of `like`, np.float64 or np.float32, each row on one cache line."""
+    width = BYTES // np.zeros(1, like).itemsize
+    room = np.zeros((rows + 1) * width, like)
+    skip = (-np.int64(room.ctypes.data) % BYTES) // room.itemsize
+    return room[skip : skip + rows * width].reshape(rows, width)

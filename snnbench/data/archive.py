@@ -10,10 +10,8 @@ from typing import Any
 import numpy as np
 
 from snnbench.errors import InputError
-from snnbench.files import replacing, require_file
+from snnbench.files import MOST_UNPACKED_BYTES, replacing, require_file
 from snnbench.space import Array
-
-MOST_UNPACKED_BYTES = 16 * 2**30
 
 
 def write_archive(path: Path, meta: dict[str, Any], arrays: Mapping[str, Any]) -> None:

@@ -15,7 +15,7 @@ import pandas as pd
 from snnbench.data import numbers
 from snnbench.data.layout import ONE_COLUMN, SAMPLE_LINES, SPACES, Layout, cells, find_layout
 from snnbench.errors import InputError, unknown
-from snnbench.files import as_text, require_file
+from snnbench.files import as_text, read_bytes
 from snnbench.space import Array
 
 _BLANK = re.compile(r"[\s,;|]*|sep=.|(\"\"[,;\t])+\"\"")
@@ -52,8 +52,12 @@ class Table:
         """A column as a Series of stripped text, empty where a cell is."""
         column = self.frame[name]
         if column.dtype.kind == "f":
-            return column.map(lambda value: "" if np.isnan(value) else repr(value).removesuffix(".0")).astype(str)
-        return column.fillna("").astype(str).str.strip()
+            return (
+                column.astype(float)
+                .map(lambda value: "" if np.isnan(value) else repr(value).removesuffix(".0"))
+                .astype(str)
+            )
+        return column.astype(str).fillna("").str.strip()
 
     def numeric_share(self, name: str) -> float:
         """The share of a column's filled cells that hold numbers."""
@@ -66,7 +70,7 @@ class Table:
     def numbers(self, name: str) -> Array:
         """A column as floats, NaN at its gaps. Other text is an error."""
         if self.frame[name].dtype.kind in "iuf":
-            return self.frame[name].to_numpy(float)
+            return self.frame[name].to_numpy(float, na_value=np.nan)
         text = self.text(name)
         values = numbers.parse(text.where(text.map(numbers.looks_numeric), "nan"), self.mark)
         wrong = text[values.isna() & ~text.map(numbers.is_gap)]
@@ -78,8 +82,17 @@ class Table:
 
 
 def read_table(path: Path) -> Table:
-    require_file(path)
-    return parse_table(as_text(path.read_bytes()))
+    return parse_table(as_text(read_bytes(path)))
+
+
+def table_of(rows: Any) -> Table:
+    """A DataFrame, or an array (rows, columns), as a table whose lines count from 1."""
+    if np.ndim(rows) != 2 or not len(rows):
+        raise InputError(f"rows must have the shape (rows, columns), not {np.shape(rows)}.")
+    frame = pd.DataFrame(rows).infer_objects()
+    named = not isinstance(frame.columns, pd.RangeIndex)
+    frame = frame.set_axis(range(1, len(frame) + 1)).rename(columns=str)
+    return Table(frame.astype(dict.fromkeys(frame.select_dtypes("category"), object)), named)
 
 
 def parse_table(text: str) -> Table:

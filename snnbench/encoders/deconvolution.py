@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from snnbench.compiled import kernel
-from snnbench.compiled.lanes import LANES, add_product, aligned_rows, load, magnitude, spread, store
+from snnbench.compiled.lanes import LANES, add_product, aligned, load, magnitude, spread, store
 from snnbench.space import Array
 
 # The columns of a candidate. It spikes where misfit <= FACTOR * content - MARGIN.
@@ -53,8 +53,9 @@ def deconvolve(shifted: Array, candidates: Array, toolbox: bool, spikes: Array) 
     length, count = len(shifted), len(candidates)
     errors, counts = np.empty(count), np.empty(count)
     longest = int(candidates[:, SIZE].max())
-    window, taps, inside = aligned_rows(longest + 2), aligned_rows(longest + 2), aligned_rows(longest + 2)
-    scalars = aligned_rows(4)
+    room = aligned(3 * (longest + 2), np.float64).reshape(3, longest + 2, LANES)
+    window, taps, inside = room[0], room[1], room[2]
+    scalars = aligned(4, np.float64)
     zero = spread(0.0)
     for group in range(0, count, LANES):
         size = 0

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from pydantic import Field
 
 from snnbench.encoders.base import Train
@@ -30,11 +29,8 @@ class Config(Settings):
 
 
 def encode_channel(task: Task, settings: Settings, seed: int) -> Outcome:
-    signal = task.channel.samples()
-    optimum = search(task.problem(task.measure(signal)), settings.optimizer, settings.evaluations, seed)
-    outcome, train = task.outcome(signal, optimum)
-    arrays = {**outcome.arrays, "sample": train.sample.astype(np.int32), "polarity": train.polarity}
-    return replace(outcome, details={**outcome.details, "decoder": train.parameters}, arrays=arrays)
+    task = replace(task)  # a copy, so that the plan does not keep the signal in memory
+    return task.outcome(search(task.problem(task.measure), settings.optimizer, settings.evaluations, seed), True)
 
 
 def plan_channels(settings: Settings, signals: Signals) -> Plan:

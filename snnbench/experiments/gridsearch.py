@@ -8,7 +8,7 @@ import pandas as pd
 
 from snnbench.experiments import optimize
 from snnbench.experiments.config import OptimizerConfig
-from snnbench.experiments.tuning import Task, search
+from snnbench.experiments.tuning import search
 from snnbench.files import write_csv
 from snnbench.runner.plan import Outcome, Plan, Record
 from snnbench.runner.results import Results
@@ -17,16 +17,15 @@ from snnbench.space import Array
 Config = optimize.Config  # so that one file serves both commands
 
 
-def scan(task: Task, optimizer: OptimizerConfig, evaluations: int, seed: int) -> Outcome:
-    signal = task.channel.samples()
-    measure = task.measure(signal)
+def scan(task: optimize.AnyTask, optimizer: OptimizerConfig, evaluations: int, seed: int) -> Outcome:
+    task = replace(task)
     seen = []
 
     def recorded(points: Array) -> tuple[Array, Array]:
-        seen.append(measure(points))
+        seen.append(task.measure(points))
         return seen[-1]
 
-    outcome, _ = task.outcome(signal, search(task.problem(recorded), optimizer, evaluations, seed))
+    outcome = task.outcome(search(task.problem(recorded), optimizer, evaluations, seed))
     axes = {name: span.grid().astype(int if span.integer else float) for name, span in task.space.ranges.items()}
     scores, rates = np.concatenate(seen, axis=1).reshape(2, *map(len, axes.values()))
     details = {**outcome.details, "axes": {name: axis.tolist() for name, axis in axes.items()}}
@@ -43,7 +42,8 @@ def _points(record: Record) -> pd.DataFrame:
     axes, arrays = record.outcome.details["axes"], record.outcome.arrays
     frame = pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
     frame.insert(0, "problem", record.key.problem)
-    return frame.assign(score=arrays["scores"].ravel(), afr=arrays["rates"].ravel())
+    frame["score"] = arrays["scores"].ravel()
+    return frame.assign(afr=arrays["rates"].ravel()) if "afr" in record.outcome.metrics else frame
 
 
 def finish(results: Results) -> list[Path]:

@@ -1,6 +1,7 @@
 """`optimize`: optimisers x problems x seeded runs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -9,17 +10,24 @@ from pydantic import Field, model_validator
 
 from snnbench.errors import InputError
 from snnbench.experiments.config import MOST_RUNS, Experiment, OptimizerConfig, Several, distinct
+from snnbench.experiments.functions import FunctionConfig, FunctionTask
 from snnbench.experiments.sources import SignalSource, open_signals
 from snnbench.experiments.tuning import EncoderConfig, Objective, Task, search, survey
 from snnbench.metrics import LOWER_IS_BETTER
+from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Key, Outcome, Plan, Run
 from snnbench.runner.results import Results
 
+AnyTask = Task | FunctionTask
+
 
 class Config(Experiment):
-    signals: Several[SignalSource] = Field(min_length=1, description="recordings or synthetic signals")
-    encoder: EncoderConfig = Field(EncoderConfig(), description="a number fixes a parameter; a range searches it")
-    objective: Objective = Field("snr_centered", description="the signal metric to optimise")
+    signals: Several[SignalSource] | None = Field(None, min_length=1, description="recordings or synthetic signals")
+    functions: Several[FunctionConfig] | None = Field(
+        None, min_length=1, description="test functions, in place of signals: [{name: sphere, dimensions: 30}]"
+    )
+    encoder: EncoderConfig | None = Field(None, description="a number fixes a parameter; a range searches it (bsa)")
+    objective: Objective | None = Field(None, description="the signal metric to optimise (snr_centered)")
     max_afr: float | None = Field(None, gt=0, description="most spikes a sample; by default no limit")
     optimizers: Several[OptimizerConfig] = Field(
         [OptimizerConfig(name=name) for name in ("de", "ga", "pso")], min_length=1, description="the methods to compare"
@@ -28,39 +36,43 @@ class Config(Experiment):
     runs: int = Field(10, ge=1, le=MOST_RUNS, description="seeded runs of each optimiser on each problem")
 
     @model_validator(mode="after")
-    def _distinct_methods(self) -> Self:
+    def _consistent(self) -> Self:
         distinct("optimiser", (optimizer.method for optimizer in self.optimizers), "Give each a label.")
+        distinct("function", (function.problem_name for function in self.functions or ()), "List it once.")
+        if (self.signals is None) == (self.functions is None):
+            raise InputError("a config needs either signals or functions.")
+        if self.functions and (self.encoder or self.objective or self.max_afr):
+            raise InputError("encoder, objective and max_afr belong to signals. Remove them, or the functions.")
         return self
 
 
-def tune(task: Task, optimizer: OptimizerConfig, evaluations: int, seed: int) -> Outcome:
-    signal = task.channel.samples()
-    return task.outcome(signal, search(task.problem(task.measure(signal)), optimizer, evaluations, seed))[0]
+def tune(task: AnyTask, optimizer: OptimizerConfig, evaluations: int, seed: int) -> Outcome:
+    task = replace(task)  # a copy, so that the plan does not keep the signal in memory
+    return task.outcome(search(task.problem(task.measure), optimizer, evaluations, seed))
 
 
 def plan(config: Config, command: str = "optimize", work: Callable[..., Outcome] = tune) -> Plan:
-    signals = open_signals(config.signals)
-    spaces, fingerprints, encoder = survey(signals, config.encoder)
-    if len(spaces) * len(config.optimizers) * config.runs > MOST_RUNS:
+    tasks: dict[str, AnyTask]
+    if config.signals:
+        signals = open_signals(config.signals)
+        spaces, fingerprints, encoder = survey(signals, config.encoder or EncoderConfig())
+        metric, inputs = config.objective or "snr_centered", signals.inputs
+        config = config.model_copy(update={"encoder": encoder, "objective": metric})
+        tasks = {c.name: Task(c, encoder.encoder, spaces[c.name], metric, config.max_afr) for c in signals.channels}
+    else:
+        tasks = {f.problem_name: FunctionTask(f, FUNCTIONS[f.name].space(f.dimensions)) for f in config.functions or ()}
+        metric, inputs, fingerprints = "cost", {}, {name: name for name in tasks}
+    if len(tasks) * len(config.optimizers) * config.runs > MOST_RUNS:
         raise InputError(f"this makes more than {MOST_RUNS:,} runs, the limit. Split the experiment.")
     runs = []
-    for channel in signals.channels:
-        task = Task(channel, encoder.encoder, spaces[channel.name], config.objective, config.max_afr)
+    for name, task in tasks.items():
         for optimizer in config.optimizers:
-            if optimizer.optimizer.own_budget:
-                optimizer.optimizer.own_budget(task.space)  # refuses a grid past the limit
+            optimizer.optimizer.own_budget(task.space, optimizer.settings)  # refuses a grid past the limit
             one = partial(work, task, optimizer, config.evaluations)
-            runs += [Run(Key(channel.name, optimizer.method, run), one) for run in range(config.runs)]
-    return config.model_copy(update={"encoder": encoder}).to_plan(
-        command,
-        runs,
-        {"optimizers", "runs"},
-        config.objective,
-        config.objective not in LOWER_IS_BETTER,
-        methods={optimizer.method: optimizer.model_dump() for optimizer in config.optimizers},
-        problems=fingerprints,
-        inputs=signals.inputs,
-    )
+            runs += [Run(Key(name, optimizer.method, run), one) for run in range(config.runs)]
+    methods = {optimizer.method: optimizer.model_dump() for optimizer in config.optimizers}
+    facts = {"methods": methods, "problems": fingerprints, "inputs": inputs}
+    return config.to_plan(command, runs, {"optimizers", "runs"}, metric, metric not in LOWER_IS_BETTER, **facts)
 
 
 def finish(results: Results) -> list[Path]:

@@ -12,7 +12,8 @@ _SIGNALS = [{"synthetic": "sines"}]
 # What each command needs beyond its defaults.
 EXAMPLES: dict[str, dict[str, Any]] = {
     "encode": {"signals": _SIGNALS},
-    "optimize": {"signals": _SIGNALS},
+    "optimize": {"signals": _SIGNALS, "encoder": "bsa"},
+    "classify": {"data": "wine"},
     "gridsearch": {"signals": _SIGNALS, "encoder": "bsa-kedri"},
 }
 _UNUSED = {"gridsearch": {"optimizers", "evaluations", "runs"}}

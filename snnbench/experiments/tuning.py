@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Self
+from functools import cached_property
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -49,43 +50,47 @@ class Task:
     def rate(self) -> float:
         return self.channel.rate or 1.0
 
-    def measure(self, signal: Array) -> Callable[[Array], tuple[Array, Array]]:
-        """A function from points to their scores and firing rates."""
-        of_error = error_metrics(signal).get(self.objective)
+    @cached_property
+    def signal(self) -> Array:
+        return self.channel.samples()
 
-        def scores_and_rates(points: Array) -> tuple[Array, Array]:
-            population = self.space.population(points)
-            if of_error:
-                errors, counts = self.encoder.score(signal, self.rate, population)
-                return of_error(errors), counts / len(signal)
-            # sMAPE needs each reconstruction, which the compiled scorers never form.
-            trains = (self.encoder.encode(signal, self.rate, candidate(population, i)) for i in range(len(points)))
-            found = [self.judge(signal, train)[1] for train in trains]
-            return np.array([m[self.objective] for m in found]), np.array([m["afr"] for m in found])
+    @cached_property
+    def _of_error(self) -> Callable[[Array], Array] | None:
+        return error_metrics(self.signal).get(self.objective)
 
-        return scores_and_rates
+    def measure(self, points: Array) -> tuple[Array, Array]:
+        """The points' scores and firing rates."""
+        population = self.space.population(points)
+        if self._of_error:
+            errors, counts = self.encoder.score(self.signal, self.rate, population)
+            return self._of_error(errors), counts / len(self.signal)
+        # sMAPE needs each reconstruction, which the compiled scorers never form.
+        trains = (self.encoder.encode(self.signal, self.rate, candidate(population, i)) for i in range(len(points)))
+        found = [self.judge(train)[1] for train in trains]
+        return np.array([m[self.objective] for m in found]), np.array([m["afr"] for m in found])
 
-    def problem(self, measure: Callable[[Array], tuple[Array, Array]]) -> loop.Problem:
+    def problem(self, measure: loop.Evaluate) -> loop.Problem:
         def evaluate(points: Array) -> tuple[Array, Array | float]:
             scores, rates = measure(points)
             return scores, 0.0 if self.max_afr is None else np.maximum(rates - self.max_afr, 0)
 
         return loop.Problem(self.space, evaluate, self.objective not in LOWER_IS_BETTER)
 
-    def judge(self, signal: Array, train: Train) -> tuple[Array, dict[str, float]]:
-        rebuilt = self.encoder.decode(train, len(signal), self.rate)
-        return rebuilt, signal_metrics(signal, rebuilt, len(train.sample))
+    def judge(self, train: Train) -> tuple[Array, dict[str, float]]:
+        rebuilt = self.encoder.decode(train, len(self.signal), self.rate)
+        return rebuilt, signal_metrics(self.signal, rebuilt, len(train.sample))
 
-    def outcome(self, signal: Array, optimum: loop.Optimum) -> tuple[Outcome, Train]:
+    def outcome(self, optimum: loop.Optimum, keep_spikes: bool = False) -> Outcome:
         """The best point's figures, measured anew on its decoded spikes."""
+        signal = self.signal
         if not optimum.feasible:
             raise RunError(
                 f"none of the {optimum.evaluations} candidates kept the firing rate at or below {self.max_afr}. "
                 "Raise --max-afr, or widen the parameters' ranges."
             )
         train = self.encoder.encode(signal, self.rate, optimum.parameters)
-        rebuilt, metrics = self.judge(signal, train)
-        details = {
+        rebuilt, metrics = self.judge(train)
+        details: dict[str, Any] = {
             "encoder": self.encoder.name,
             "rate": self.channel.rate,
             "unit": self.channel.unit,
@@ -95,8 +100,11 @@ class Task:
         }
         shown = min(len(signal), PREVIEW)
         arrays = {"preview": np.array([signal[:shown], rebuilt[:shown], train.dense(0, shown)])}
+        if keep_spikes:
+            details["decoder"] = train.parameters
+            arrays |= {"sample": train.sample.astype(np.int32), "polarity": train.polarity}
         score = metrics[self.objective]
-        return Outcome(score, optimum.evaluations, metrics, optimum.parameters, optimum.trace, details, arrays), train
+        return Outcome(score, optimum.evaluations, metrics, optimum.parameters, optimum.trace, details, arrays)
 
 
 def search(problem: loop.Problem, optimizer: OptimizerConfig, evaluations: int, seed: int) -> loop.Optimum:

@@ -1,6 +1,6 @@
 """Optimisers. A new one is a file and a line here."""
 
-from snnbench.optimizers import de, ga, grid, pso, random_search
+from snnbench.optimizers import abfo, bfo, de, ga, grid, pso, random_search
 from snnbench.optimizers.base import Optimizer
 
 OPTIMIZERS: dict[str, Optimizer] = {
@@ -9,6 +9,8 @@ OPTIMIZERS: dict[str, Optimizer] = {
         de,
         ga,
         pso,
+        bfo,
+        abfo,
         grid,
         random_search,
     )

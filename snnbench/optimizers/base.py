@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -28,11 +29,14 @@ class Search:
         self._points = next(steps)
 
     def ask(self) -> Array:
-        """The points to evaluate next, (candidates, ranges)."""
+        """The points to evaluate next, (candidates, ranges). There are none when the method is done."""
         return self._points.copy()
 
     def tell(self, costs: Array) -> None:
-        self._points = self._steps.send(np.array(costs, dtype=float))
+        try:
+            self._points = self._steps.send(np.array(costs, dtype=float))
+        except StopIteration:
+            self._points = self._points[:0]
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,8 @@ class Optimizer:
     about: str
     parameters: tuple[Parameter, ...]
     steps: Callable[..., Steps]  # (space, budget, rng, **settings)
-    own_budget: Callable[[Space], int] | None = None  # for a method whose size the space dictates
+    # Most evaluations, where the space or the settings dictate them in place of the user's budget.
+    own_budget: Callable[[Space, Mapping[str, Any]], int | None] = lambda space, settings: None
 
     def start(self, space: Space, budget: int, seed: int, settings: Mapping[str, Value]) -> Search:
         return Search(self.steps(space, budget, np.random.default_rng(seed), **settle(self.parameters, settings)))

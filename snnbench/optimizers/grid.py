@@ -12,7 +12,7 @@ MOST_POINTS = 2_000_000
 BATCH = 1024
 
 
-def size(space: Space) -> int:
+def size(space: Space, settings: object) -> int:
     if not space.ranges:
         raise InputError("every parameter is fixed, so there is no grid. Give one a range.")
     points = math.prod(span.grid_size for span in space.ranges.values())

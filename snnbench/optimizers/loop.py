@@ -11,13 +11,15 @@ from snnbench.space import Array, Space, Value, Values
 # Costs stay finite for the optimisers' arithmetic. Any score beats any breach of the constraint, which beats NaN.
 _SCORE_LIMIT, _BREACH, _NAN = 1e100, 1e110, 1e140
 
+Evaluate = Callable[[Array], tuple[Array, Array | float]]
+
 
 @dataclass(frozen=True)
 class Problem:
     """`evaluate` maps points (candidates, ranges) to scores, and to how far each breaks a constraint (0 if not)."""
 
     space: Space
-    evaluate: Callable[[Array], tuple[Array, Array | float]]
+    evaluate: Evaluate
     maximize: bool = False
 
 
@@ -36,16 +38,15 @@ class Optimum:
 def run(problem: Problem, optimizer: Optimizer, settings: Mapping[str, Value], budget: int, seed: int) -> Optimum:
     """Spend exactly `budget` evaluations. A space with nothing to search takes one."""
     space = problem.space
-    if not space.ranges:
-        budget = 1
-    elif optimizer.own_budget:
-        budget = optimizer.own_budget(space)
+    budget = (optimizer.own_budget(space, settings) or budget) if space.ranges else 1
     search = optimizer.start(space, budget, seed, settings) if space.ranges else None
 
     spent, best_cost = 0, np.inf
     trace: list[tuple[int, float]] = []
     while spent < budget:
         points = search.ask()[: budget - spent] if search else np.empty((1, 0))
+        if not len(points):
+            break
         scores, breach = problem.evaluate(points)
         costs = (-scores if problem.maximize else scores).clip(-_SCORE_LIMIT, _SCORE_LIMIT)
         costs = np.where(np.isnan(costs), _NAN, np.where(breach > 0, _BREACH * (1 + breach), costs))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from snnbench.report.blocks import Block, Plot, Table
-from snnbench.report.figures import COLORS, panels
+from snnbench.report.figures import COLORS, MOST_PANELS, panels
 from snnbench.report.optimize import median_runs
 from snnbench.report.signals import MOST_SIGNALS, draw_reconstructions, edge_notes, labelled, unit_notes
 from snnbench.runner.plan import Record
@@ -16,18 +16,29 @@ from snnbench.runner.results import Results
 
 def blocks(results: Results) -> list[Block]:
     records = results.records
-    metrics = list(dict.fromkeys([results.metric, "snr_centered", "afr"]))
-    names = list(records[0].outcome.parameters)
+    metrics = [m for m in ("snr_centered", "afr") if m in records[0].outcome.metrics and m != results.metric]
+    names = list(dict.fromkeys(name for record in records for name in record.outcome.parameters))
     rows = [
-        [r.key.problem, r.outcome.evaluations, *(r.outcome.metrics[m] for m in metrics), *r.outcome.parameters.values()]
+        [
+            r.key.problem,
+            r.outcome.evaluations,
+            r.outcome.score,
+            *map(r.outcome.metrics.get, metrics),
+            *map(r.outcome.parameters.get, names),
+        ]
         for r in records
     ]
+    best = Plot("reconstruction", "The best point", partial(draw_reconstructions, problems=median_runs(results)))
     return [
-        Table("The best point of each grid", ["problem", "points", *map(labelled, metrics), *names], rows),
+        Table(
+            "The best point of each grid",
+            ["problem", "points", *map(labelled, [results.metric, *metrics]), *names],
+            rows,
+        ),
         *edge_notes(records),
         *unit_notes(records),
         Plot("heatmap", "The best score over the parameters that are not shown", partial(_heat_maps, results)),
-        Plot("reconstruction", "The best point", partial(draw_reconstructions, problems=median_runs(results))),
+        *([best] if "signals" in results.manifest["settings"] else []),
     ]
 
 
@@ -38,6 +49,7 @@ def _heat_maps(results: Results, figure: Any) -> None:
         for record in records
         for pair in list(itertools.combinations(record.outcome.details["axes"], 2)) or [record.outcome.details["axes"]]
     ]
+    views = views[:MOST_PANELS]
     for axis, (record, names) in zip(panels(figure, len(views), height=3.4), views, strict=True):
         _view(axis, record, list(names), results)
 

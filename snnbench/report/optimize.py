@@ -1,5 +1,6 @@
 """The report of `optimize`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -38,17 +39,48 @@ def _problem_table(results: Results) -> Table:
     return Table(f"Mean {labelled(results.metric)} on each problem", ["problem", *methods], rows, best)
 
 
+def _function_table(results: Results) -> Table:
+    rows: list[list[Any]] = []
+    for row in results.summary:
+        runs = results.groups[row["problem"]][row["method"]]
+        spent = [run.outcome.metrics["evaluations_to_target"] for run in runs]
+        reached = [count for count in spent if not np.isnan(count)]
+        figures = [row[name] for name in stats.STATISTICS]
+        effort = round(np.median([run.outcome.evaluations for run in runs]))
+        solved = f"{runs[0].outcome.details['target']:g}", f"{len(reached)}/{len(runs)}"
+        rows.append(
+            [row["problem"], row["method"], *figures, effort, *solved, round(np.median(reached)) if reached else None]
+        )
+    header = ["function", "method", *stats.STATISTICS.values(), "evaluations", "target", "reached", "after"]
+    return Table("Final cost, and the median evaluations after which runs reached the target", header, rows)
+
+
+def _verdicts(results: Results) -> list[Block]:
+    """Repeated runs can settle each problem alone, even where the problems are too few to settle all."""
+    methods = next(iter(results.groups.values()))
+    if not 1 < len(results.groups) <= MOST_PANELS or len(methods) < 2 or len(next(iter(methods.values()))) < 6:
+        return []
+    scores = of_results(results)
+    alone = {problem: replace(scores, frame=frame) for problem, frame in scores.frame.groupby("problem", sort=False)}
+    return ["\n".join(f"{problem}: {own.compare().verdict}" for problem, own in alone.items())]
+
+
 def blocks(results: Results) -> list[Block]:
     medians = median_runs(results)
     chosen = [record for records in medians.values() for record in records.values()]
+    caption = "Best score so far: the median, and the middle half of the runs"
+    compared = [
+        *_verdicts(results),
+        *stats.blocks(of_results(results).compare()),
+        Plot("convergence", caption, partial(_curves, results)),
+    ]
+    if "functions" in results.manifest["settings"]:
+        return [_function_table(results), *compared]
     return [
         _run_table(*next(iter(medians.items()))) if len(medians) == 1 else _problem_table(results),
         *edge_notes(chosen),
         *unit_notes(chosen),
-        *stats.blocks(of_results(results).compare()),
-        Plot(
-            "convergence", "Best score so far: the median, and the middle half of the runs", partial(_curves, results)
-        ),
+        *compared,
         Plot("reconstruction", "The median run of each method", partial(draw_reconstructions, problems=medians)),
     ]
 
@@ -58,15 +90,18 @@ def _curves(results: Results, figure: Any) -> None:
     axes = panels(figure, len(shown))
     for axis, (problem, methods) in zip(axes, shown, strict=True):
         for index, (method, records) in enumerate(methods.items()):
-            steps = np.unique(np.geomspace(1, records[0].outcome.evaluations, 300).round())
+            steps = np.unique(np.geomspace(1, max(record.outcome.evaluations for record in records), 300).round())
             curves = np.array([_best_so_far(record, steps) for record in records])
             low, middle, high = np.quantile(curves, [0.25, 0.5, 0.75], axis=0, method="nearest")
             style = line_style(index)
             axis.plot(steps, middle, drawstyle="steps-post", gid=method, **style)
             axis.fill_between(steps, low, high, step="post", color=style["color"], alpha=0.18, linewidth=0)
         axis.set(title=problem, xlabel="evaluations", ylabel=labelled(results.metric))
-        log_scale(axis.xaxis)
-        _skip_first_guesses(axis, results.maximize)
+        if results.metric == "cost":
+            log_scale(axis.yaxis)
+        else:
+            log_scale(axis.xaxis)
+            _skip_first_guesses(axis, results.maximize)
     legend(figure, axes)
 
 

@@ -26,7 +26,8 @@ def _summary(comparison: "Comparison") -> Table:
     )
 
 
-def blocks(comparison: "Comparison") -> list[Block]:
+def blocks(comparison: "Comparison", brief: bool = False) -> list[Block]:
+    """`brief` leaves out the table of pairs, which `snnbench stats` gives."""
     found: list[Block] = [_summary(comparison)]
     if comparison.pairs and comparison.blocks > 1:
         if comparison.friedman:
@@ -49,7 +50,8 @@ def blocks(comparison: "Comparison") -> list[Block]:
             for p in comparison.pairs
         ]
         caption = "Mean ranks. A bar joins methods that do not differ significantly."
-        found += [Table("Wilcoxon tests", header, rows), Plot("ranks", caption, partial(draw_ranks, comparison))]
+        found += [] if brief else [Table("Wilcoxon tests", header, rows)]
+        found.append(Plot("ranks", caption, partial(draw_ranks, comparison)))
     return [*found, *comparison.notes, *([comparison.verdict] if comparison.pairs else [])]
 
 

@@ -17,7 +17,7 @@ from snnbench.runner.store import RUNS
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-_PACKAGES = ("numpy", "scipy", "numba", "pandas")
+_PACKAGES = ("numpy", "scipy", "numba", "pandas", "scikit-learn")
 _IDENTITY = ("command", "snnbench", "inputs", "settings")
 
 Manifest = dict[str, Any]

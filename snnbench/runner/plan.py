@@ -1,6 +1,6 @@
 """An experiment as the runner sees it: named runs, and what must match for results to share a folder."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,6 +45,7 @@ class Record:
 class Run:
     key: Key
     work: Callable[[int], Outcome]  # of the seed; it must pickle, with its data, to reach a worker
+    group: Hashable = None  # neighbouring runs of one group go to a worker together, to share costly work
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,20 @@ from snnbench.stats.summary import summarize
 RUN_COLUMNS = ("problem", "method", "run", "seed", "score", "evaluations", "seconds")
 
 
+def rows_of(records: list[Record]) -> list[dict[str, Any]]:
+    """The rows of runs.csv."""
+    metrics = {name: None for record in records for name in record.outcome.metrics}
+    parameters = {name: None for record in records for name in record.outcome.parameters}
+    return [
+        dict(zip(RUN_COLUMNS, (*r.key, r.seed, r.outcome.score, r.outcome.evaluations, r.seconds), strict=True))
+        | metrics
+        | r.outcome.metrics
+        | parameters
+        | r.outcome.parameters
+        for r in records
+    ]
+
+
 @dataclass(frozen=True)
 class Results:
     folder: Path
@@ -44,17 +58,7 @@ class Results:
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
-        """The rows of runs.csv."""
-        metrics = {name: None for record in self.records for name in record.outcome.metrics}
-        parameters = {name: None for record in self.records for name in record.outcome.parameters}
-        return [
-            dict(zip(RUN_COLUMNS, (*r.key, r.seed, r.outcome.score, r.outcome.evaluations, r.seconds), strict=True))
-            | metrics
-            | r.outcome.metrics
-            | parameters
-            | r.outcome.parameters
-            for r in self.records
-        ]
+        return rows_of(self.records)
 
     @cached_property
     def summary(self) -> list[dict[str, Any]]:

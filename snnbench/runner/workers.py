@@ -1,5 +1,6 @@
 """Does runs, in this process or across cores."""
 
+import itertools
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,8 +29,14 @@ def attempt(run: Run, experiment_seed: int) -> Record | Failure:
     return Record(run.key, seed, time.perf_counter() - started, outcome)
 
 
+def _attempt_all(runs: list[Run], seed: int) -> list[Record | Failure]:
+    return [attempt(run, seed) for run in runs]
+
+
 def perform(runs: list[Run], seed: int, jobs: int | None) -> Iterator[Record | Failure]:
     """Each run's end, in the order that they finish."""
-    if runs:
-        parallel = joblib.Parallel(min(jobs or joblib.cpu_count(), len(runs)), return_as="generator_unordered")
-        yield from parallel(joblib.delayed(attempt)(run, seed) for run in runs)
+    groups = [list(group) for _, group in itertools.groupby(runs, lambda run: run.group or run.key)]
+    if groups:
+        parallel = joblib.Parallel(min(jobs or joblib.cpu_count(), len(groups)), return_as="generator_unordered")
+        for ends in parallel(joblib.delayed(_attempt_all)(group, seed) for group in groups):
+            yield from ends

@@ -1,0 +1,139 @@
+"""A trained classifier with its preprocessing, in memory and as a file."""
+
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from snnbench.data.archive import read_archive, write_archive
+from snnbench.data.labelled import Features, Schema, aligned, read_features
+from snnbench.data.preprocessing import Preprocessor
+from snnbench.data.tables import Table, table_of
+from snnbench.errors import InputError, located, lookup
+from snnbench.networks.codings import CODINGS, receptive_fields
+from snnbench.networks.network import AveragePool, Convolution, Dense, Network, softmax
+from snnbench.networks.neurons import Neuron
+from snnbench.networks.simulator import Simulator, SpikingLayer
+from snnbench.space import Array
+
+FORMAT_VERSION = 1
+_LAYERS = {"dense": Dense, "convolution": Convolution, "average_pool": AveragePool}
+
+
+def input_values(preprocessor: Preprocessor, coding: str, features: Features) -> Array:
+    x = preprocessor(features)
+    return receptive_fields(x) if coding == "population" else x
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    method: str
+    classes: list[str]
+    schema: Schema
+    preprocessor: Preprocessor
+    network: Network
+    coding: str
+    timesteps: int
+    spiking: list[SpikingLayer]  # one for each hidden layer; none for an ANN
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        return Simulator(self.network, self.coding)
+
+    def probabilities(self, rows: ArrayLike | Table) -> Array:
+        """(rows, classes), for an array or for a DataFrame, whose columns are matched by name."""
+        table = aligned(rows if isinstance(rows, Table) else table_of(rows), self.schema)
+        features = read_features(table, self.schema, set(self.preprocessor.names(self.schema)))
+        x = input_values(self.preprocessor, self.coding, features)
+        return softmax(
+            self.simulator.run(x, self.timesteps, self.spiking).logits if self.spiking else self.network.logits(x)
+        )
+
+    def predict(self, rows: ArrayLike | Table) -> Array:
+        """Each row's class, as text."""
+        return np.array(self.classes)[self.probabilities(rows).argmax(axis=1)]
+
+    def table(self, rows: Table) -> Any:
+        probabilities = self.probabilities(rows)
+        frame = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in self.classes])
+        frame.insert(0, "prediction", np.array(self.classes)[probabilities.argmax(axis=1)])
+        return frame
+
+    def pack(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """As a JSON document and plain arrays."""
+        arrays: dict[str, Array] = {}
+
+        def described(part: Any, prefix: str) -> dict[str, Any]:
+            values = {field.name: getattr(part, field.name) for field in fields(part)}
+            arrays.update({f"{prefix}.{k}": value for k, value in values.items() if isinstance(value, np.ndarray)})
+            return {name: value for name, value in values.items() if not isinstance(value, np.ndarray)}
+
+        kinds = {kind: name for name, kind in _LAYERS.items()}
+        meta = {
+            "kind": "model",
+            "format_version": FORMAT_VERSION,
+            **{name: getattr(self, name) for name in ("method", "classes", "coding", "timesteps")},
+            "schema": asdict(self.schema),
+            "inputs": described(self.preprocessor, "inputs"),
+            "shape": self.network.shape,
+            "layers": [
+                {"type": kinds[type(p)], **described(p, f"layer{i}")} for i, p in enumerate(self.network.layers)
+            ],
+            "spiking": [{"gain": layer.gain, **layer.neuron._asdict()} for layer in self.spiking],
+        }
+        return meta, arrays
+
+    @classmethod
+    def unpack(cls, meta: dict[str, Any], arrays: Any) -> Self:
+        def own(prefix: str) -> dict[str, Any]:
+            return {name.partition(".")[2]: arrays[name] for name in arrays if name.startswith(f"{prefix}.")}
+
+        layers = [
+            _LAYERS[entry["type"]](**{k: tuple(v) for k, v in entry.items() if k != "type"}, **own(f"layer{index}"))
+            for index, entry in enumerate(meta["layers"])
+        ]
+        spiking = [
+            SpikingLayer(Neuron(**{k: v for k, v in s.items() if k != "gain"}), s["gain"]) for s in meta["spiking"]
+        ]
+        preprocessor = Preprocessor(**meta["inputs"], **own("inputs"))
+        network = Network(tuple(meta["shape"]), tuple(layers))
+        lookup("coding", meta["coding"], CODINGS)
+        return cls(
+            meta["method"],
+            meta["classes"],
+            Schema(**meta["schema"]),
+            preprocessor,
+            network,
+            meta["coding"],
+            meta["timesteps"],
+            spiking,
+        )
+
+    def save(self, path: str | Path) -> None:
+        write_archive(Path(path), *self.pack())
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        with located(path):
+            meta, arrays = read_archive(Path(path), "model", FORMAT_VERSION)
+            try:
+                model = cls.unpack(meta, arrays)
+                model._check()
+            except (KeyError, TypeError, ValueError, IndexError, ArithmeticError) as error:
+                raise InputError(f"the model file is damaged ({error}).") from None
+        return model
+
+    def _check(self) -> None:
+        """The compiled simulator trusts its shapes, so numpy tries them on one row first."""
+        blank = Features(
+            np.zeros((1, len(self.schema.numeric))), np.full((1, len(self.schema.categorical)), "", object)
+        )
+        outputs = self.network.activations(input_values(self.preprocessor, self.coding, blank))
+        if outputs[-1].shape != (1, len(self.classes)) or len(self.spiking) not in (0, len(outputs) - 1):
+            raise ValueError("its layers do not match")
+        if not 1 <= self.timesteps <= 4096 or any(layer.neuron.delay < 0 for layer in self.spiking):
+            raise ValueError("its timing is out of range")

@@ -1,0 +1,54 @@
+"""Tunes a converted network. The fitness is Eq. 27 of the ABFO-DSNN paper, guarded against a small validation set.
+
+Accuracy on a few dozen rows moves in coarse steps, and a search soon finds settings that are merely lucky on them. So
+accuracy counts only up to the ANN's own, which a conversion can pass by luck alone. And the fitness prices the distance
+from the ANN's class probabilities, which is smooth and needs no labels, so training rows can help to measure it.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from snnbench.experiments.config import OptimizerConfig
+from snnbench.experiments.trial import Trial
+from snnbench.experiments.tuning import search
+from snnbench.networks.conversion import convert, search_space, untuned
+from snnbench.networks.network import softmax
+from snnbench.networks.simulator import Activity, joined
+from snnbench.optimizers.loop import Optimum, Problem
+from snnbench.space import Array, Values, candidate
+
+
+def tune_network(trial: Trial, optimizer: OptimizerConfig, seed: int) -> Optimum:
+    """The best settings found, or those of `dsnn-percentile` if none beats them."""
+    settings, weights, levels = trial.settings, trial.settings.fitness, trial.levels.percentile
+    size = len(trial.validation.y)
+    chosen = np.linspace(0, size - 1, min(size, weights.rows), dtype=int)
+    validation = trial.rows(trial.validation.x[chosen], trial.split.validation[chosen])
+    x = np.concatenate([validation.x, trial.train.x[: weights.rows - len(chosen)]])
+    stimuli = trial.simulator.stimuli(x, settings.timesteps)
+    logits = trial.network.logits(x)
+    probabilities, ceiling = softmax(logits), validation.accuracy(logits[: len(chosen)])
+
+    def simulate(values: Values) -> Activity:
+        return joined([trial.simulator.respond(stimulus, convert(levels, values)) for stimulus in stimuli])
+
+    plain = untuned(settings.neuron.name, settings.neuron.given, len(levels))
+    plain_spikes = max(simulate(plain).spikes, 1)
+
+    def fitness(values: Values) -> float:
+        activity = simulate(values)
+        accuracy = min(validation.accuracy(activity.logits[: len(chosen)]), ceiling)
+        distance = np.abs(softmax(activity.logits) - probabilities).sum(axis=1).mean() / 2
+        return float(
+            weights.accuracy * accuracy - weights.spikes * activity.spikes / plain_spikes - weights.agreement * distance
+        )
+
+    space = search_space(settings.neuron.name, settings.neuron.given, len(levels))
+
+    def evaluate(points: Array) -> tuple[Array, float]:
+        population = space.population(points)
+        return np.array([fitness(candidate(population, index)) for index in range(len(points))]), 0.0
+
+    best = search(Problem(space, evaluate, maximize=True), optimizer, settings.evaluations, seed)
+    return best if best.score > fitness(plain) else replace(best, parameters=plain, score=fitness(plain))

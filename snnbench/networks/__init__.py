@@ -1,0 +1,1 @@
+"""Networks as plain data: training, conversion to spikes, and simulation."""

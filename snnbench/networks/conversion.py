@@ -1,0 +1,81 @@
+"""From a ReLU network to spikes: a neuron that fires at every step stands for an activation equal to its level."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from snnbench.networks.network import Network
+from snnbench.networks.neurons import NEURONS, Neuron, response_area
+from snnbench.networks.simulator import SpikingLayer
+from snnbench.space import Array, Range, Space, Value, Values
+
+PERCENTILE = 99.9
+# Each setting of a layer that a tuner searches unless it is given: its value without tuning, and its range.
+TUNED = {
+    "threshold": (1.0, Range(0.2, 1.5, log=True)),
+    "scale": (1.0, Range(0.7, 1.4, log=True)),
+    "start": (0.5, Range(0.0, 1.0)),
+    "leak": (0.9, Range(0.6, 0.999)),
+}
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Each hidden layer's activations on training rows."""
+
+    maximum: list[float]
+    percentile: list[float]
+
+
+def calibrate(network: Network, x: Array) -> Levels:
+    tops: list[list[Array]] = [[] for _ in list(network.stages())[:-1]]
+    sizes = [0] * len(tops)
+    for chunk in network.chunks(x):
+        for index, values in enumerate(network.activations(chunk)[:-1]):
+            # Only the largest thousandth matters, so each chunk gives up no more than that many.
+            sizes[index] = values.shape[1] * len(x)
+            kept = min(_rank(sizes[index]), values.size)
+            tops[index].append(np.partition(values.ravel(), -kept)[-kept:].copy())
+    ordered = [np.sort(np.concatenate(top)) for top in tops]
+    maxima = [float(values[-1]) or 1.0 for values in ordered]
+    return Levels(maxima, [float(v[-_rank(size)]) or top for v, size, top in zip(ordered, sizes, maxima, strict=True)])
+
+
+def _rank(size: int) -> int:
+    return 1 + int(size * (100 - PERCENTILE) / 100)
+
+
+def untuned(model: str, given: Mapping[str, Value | Range], layers: int, start: float = 0.5) -> Values:
+    """Every layer's settings, named like `threshold_1`: what is fixed, and plain values for what is searched."""
+    plain = {p.name: TUNED[p.name][0] if p.name in TUNED else p.default for p in NEURONS[model].parameters}
+    fixed = {name: value for name, value in given.items() if not isinstance(value, Range)}
+    return _by_layer({**plain, "start": start, **fixed}, layers)
+
+
+def search_space(model: str, given: Mapping[str, Value | Range], layers: int) -> Space:
+    return Space(
+        _by_layer(
+            {p.name: given[p.name] if p.name in given else TUNED[p.name][1] for p in NEURONS[model].parameters}, layers
+        )
+    )
+
+
+def _by_layer(settings: Values, layers: int) -> Values:
+    return {f"{name}_{layer + 1}": value for layer in range(layers) for name, value in settings.items()}
+
+
+def convert(levels: Sequence[float], settings: Values) -> list[SpikingLayer]:
+    layers = []
+    for index, level in enumerate(levels, 1):
+        own = {name.rpartition("_")[0]: value for name, value in settings.items() if name.endswith(f"_{index}")}
+        level *= own["threshold"]
+        leak, tau = own.get("leak", 1.0), own.get("tau", 0.0)
+        # An srm neuron fires at every step when its steady potential equals the sum of its refractory kernels.
+        threshold = level * response_area(tau) * (1 - leak) if tau else level
+        hard = own["reset"] == "hard"
+        neuron = Neuron(
+            threshold, own["start"], leak, hard, own["adaptation"], own["adaptation_decay"], tau, own.get("delay", 0)
+        )
+        layers.append(SpikingLayer(neuron, level * own["scale"]))
+    return layers

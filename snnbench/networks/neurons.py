@@ -1,0 +1,65 @@
+"""Spiking neurons: charge, fire, reset. Equation numbers are those of the ABFO-DSNN paper; time is in steps."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from snnbench.space import Parameter
+
+
+class Neuron(NamedTuple):
+    """The neurons of one layer."""
+
+    threshold: float = 1.0
+    start: float = 0.0  # the first potential, as a share of the threshold
+    leak: float = 1.0  # the share of the potential that a step keeps; for srm, of the refractory kernel
+    hard_reset: bool = False  # to 0, in place of subtracting the threshold; for srm, only the last spike counts
+    adaptation: float = 0.0  # the threshold's rise on a spike, as a share of it
+    adaptation_decay: float = 0.0  # the share of that rise that a step keeps
+    tau: float = 0.0  # above 0 for srm: the time that a potential takes to peak
+    delay: int = 0  # axonal, for srm
+
+
+@dataclass(frozen=True)
+class NeuronModel:
+    name: str
+    about: str
+    parameters: tuple[Parameter, ...]
+
+
+_COMMON = (
+    Parameter("threshold", "each layer's threshold, over the 99.9th percentile of its activations", positive=True),
+    Parameter("scale", "a factor on each layer's outgoing weights", positive=True),
+    Parameter("start", "each layer's first potential, as a share of its threshold", least=0, most=1),
+    Parameter("reset", "what a spike does to the potential", "subtract", choices=("subtract", "hard")),
+    Parameter("adaptation", "the dynamic threshold's rise on a spike, as a share of it", 0, least=0),
+    Parameter("adaptation_decay", "the share of that rise that a step keeps", 0.5, least=0, most=1),
+)
+NEURONS = {
+    model.name: model
+    for model in (
+        NeuronModel("if", "Integrate and fire", _COMMON),
+        NeuronModel(
+            "lif",
+            "Leaky integrate and fire",
+            (*_COMMON, Parameter("leak", "the share of the potential that a step keeps", least=0, most=1)),
+        ),
+        NeuronModel(
+            "srm",
+            "Spike response model, with alpha-shaped potentials",
+            (
+                *_COMMON,
+                Parameter("leak", "the share of the refractory kernel that a step keeps", least=0, most=0.999),
+                Parameter("tau", "steps that a potential takes to peak", 2, least=0.1),
+                Parameter("delay", "axonal delay in steps", 0, least=0, most=1000, integer=True),
+            ),
+        ),
+    )
+}
+
+
+def response_area(tau: float) -> float:
+    """The sum of Eq. 9's kernel, s / tau * exp(1 - s / tau), over whole steps s."""
+    keep = np.exp(-1 / tau)
+    return float(np.e / tau * keep / (1 - keep) ** 2)

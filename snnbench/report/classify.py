@@ -1,0 +1,122 @@
+"""The report of `classify`."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from snnbench.experiments.classify import best_models
+from snnbench.experiments.scores import of_results
+from snnbench.report import stats
+from snnbench.report.blocks import Block, Plot, Table, best_of
+from snnbench.report.figures import legend, line_style, log_scale
+from snnbench.runner.plan import Record
+from snnbench.runner.results import Results
+
+Methods = dict[str, list[Record]]
+_COSTS = ("spikes", "synops", "macs")
+MOST_LABELLED_CLASSES = 20
+
+
+def _mean(records: list[Record], metric: str) -> float:
+    return float(np.mean([record.outcome.metrics[metric] for record in records]))
+
+
+def _scores(problem: str, methods: Methods) -> Table:
+    rows: list[list[Any]] = []
+    for method, runs in methods.items():
+        row: list[Any] = [method]
+        for metric in ("accuracy", "rmse"):
+            values = [run.outcome.metrics[metric] for run in runs]
+            row += [_mean(runs, metric), min(values), max(values)]
+        costs = [_mean(runs, cost) for cost in _COSTS]
+        rows.append(
+            [*row[:4], _mean(runs, "balanced_accuracy"), *row[4:], *(round(c) if c > 0 else None for c in costs)]
+        )
+    best = {
+        (r, c)
+        for c, maximize in ((1, True), (4, True), (5, False))
+        for r in best_of([row[c] for row in rows], maximize)
+    }
+    header = ["method", "accuracy", "min", "max", "balanced", "rmse", "min", "max", *_COSTS]
+    train, validation, test = runs[0].outcome.details["rows"]
+    title = f"{problem}: means over {len(runs)} run(s) on {test} test rows ({train} training, {validation} validation)"
+    return Table(title, header, rows, best)
+
+
+def _layers(spiking: Methods) -> Table:
+    rows: list[list[Any]] = []
+    for method, runs in spiking.items():
+        for index, layer in enumerate(zip(*(run.outcome.details["layers"] for run in runs), strict=True), 1):
+            rate, agreement = (float(np.mean([run[name] for run in layer])) for name in ("rate", "agreement"))
+            rows.append([method if index == 1 else "", str(index), layer[0]["neurons"], rate, agreement])
+        rows.append(["", "output", None, None, float(np.mean([run.outcome.details["agreement"] for run in runs]))])
+    title = "Spikes a neuron and step, and agreement with the ANN (correlation; at the output, equal answers)"
+    return Table(title, ["method", "layer", "neurons", "firing rate", "agreement"], rows)
+
+
+def blocks(results: Results) -> list[Block]:
+    found: list[Block] = []
+    for problem, methods in results.groups.items():
+        spiking = {method: runs for method, runs in methods.items() if "curve" in runs[0].outcome.details}
+        found.append(_scores(problem, methods))
+        if spiking:
+            caption = "Test score of each network when it runs for fewer or more steps"
+            found += [_layers(spiking), Plot("timesteps", caption, partial(_timesteps, results, methods, spiking))]
+        last = list(methods)[-1]
+        found.append(Plot("confusion", f"Test rows of all runs of {last}", partial(_confusion, last, methods[last])))
+    comparison = of_results(results).compare()
+    found += stats.blocks(comparison, brief=True)
+    if any(pair.winner for pair in comparison.pairs):
+        found.append("The runs share rows, so these tests speak of this data set alone, and their p-values run low.")
+    if models := best_models(results.records):
+        method = [method for method in results.manifest["methods"] if method in models][-1]
+        record = models[method]
+        found.append(
+            f"model.npz is {method} of run {record.key.run}, the best on validation rows. "
+            f"Its {results.metric} on that run's test rows is {record.outcome.score:.4f}."
+        )
+    return found
+
+
+def _timesteps(results: Results, methods: Methods, spiking: Methods, figure: Any) -> None:
+    figure.set_size_inches(6.5, 4.2)
+    axis = figure.subplots()
+    for index, (method, runs) in enumerate(spiking.items()):
+        steps, scores = np.mean([run.outcome.details["curve"] for run in runs], axis=0).T
+        axis.plot(steps, scores, marker="o", markersize=3, gid=method, **line_style(index))
+    for method, shade in (("ann", "0.2"), ("majority", "0.65")):
+        if method in methods:
+            axis.axhline(_mean(methods[method], results.metric), color=shade, linewidth=0.9, gid=method, zorder=1)
+    log_scale(axis.xaxis)
+    axis.minorticks_off()
+    own = results.manifest["settings"]["timesteps"]
+    axis.set(
+        xticks=steps,
+        xlabel=f"time steps (tuned and scored at {own})",
+        ylabel=f"test {results.metric}",
+        title=runs[0].key.problem,
+    )
+    legend(figure, [axis])
+
+
+def _confusion(method: str, runs: list[Record], figure: Any) -> None:
+    counts, classes = (
+        np.sum([run.outcome.arrays["confusion"] for run in runs], axis=0),
+        runs[0].outcome.details["classes"],
+    )
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    side = min(3.4 + 0.3 * len(classes), 9)
+    figure.set_size_inches(side + 1, side)
+    axis = figure.subplots()
+    figure.colorbar(axis.imshow(shares, cmap="Blues", vmin=0, vmax=1), label="share of the true class", shrink=0.8)
+    axis.set(xlabel="predicted", ylabel="true", title=f"{method}: test rows of {len(runs)} run(s)")
+    if len(classes) <= MOST_LABELLED_CLASSES:
+        names = [name[:24] for name in classes]
+        slant = {"rotation": 45, "ha": "right"} if max(map(len, names)) > 4 else {}
+        axis.set_xticks(range(len(names)), names, **slant)
+        axis.set_yticks(range(len(names)), names)
+        for (row, column), count in np.ndenumerate(counts):
+            axis.text(
+                column, row, count, ha="center", va="center", color="white" if shares[row, column] > 0.5 else "black"
+            )
