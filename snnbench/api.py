@@ -151,7 +151,9 @@ def classify(
         table = table_of(rows)
         if np.shape(labels) != (len(table.frame),):
             raise InputError(f"{place} has {len(table.frame)} rows, but its labels have the shape {np.shape(labels)}.")
-        tables[place] = replace(table, frame=table.frame.assign(**{_LABELS: np.asarray(labels)}))
+        tables[place] = replace(
+            table, frame=table.frame.join(pd.Series(np.asarray(labels), table.frame.index, name=_LABELS))
+        )
     dataset = classifying.dataset_of(
         "data", tables, _LABELS, settings.pop("ignore", []), settings.pop("categorical", [])
     )

@@ -158,7 +158,7 @@ def _spiking(trial: Trial, method: str, seed: int) -> Outcome:
     optimum = tune_network(trial, settings.tuners[method], seed) if method in settings.tuners else None
     start = 0.0 if method == "dsnn" else 0.5
     values = optimum.parameters if optimum else untuned(settings.neuron.name, settings.neuron.given, len(levels), start)
-    layers = convert(levels, values)
+    layers = convert(levels, values, settings.timesteps)
 
     activity = trial.simulator.run(trial.test.x, settings.timesteps, layers)
     macs = trial.network.multiplications()[0] if settings.coding == "current" else 0

@@ -31,7 +31,8 @@ def tune_network(trial: Trial, optimizer: OptimizerConfig, seed: int) -> Optimum
     probabilities, ceiling = softmax(logits), validation.accuracy(logits[: len(chosen)])
 
     def simulate(values: Values) -> Activity:
-        return joined([trial.simulator.respond(stimulus, convert(levels, values)) for stimulus in stimuli])
+        layers = convert(levels, values, settings.timesteps)
+        return joined([trial.simulator.respond(stimulus, layers) for stimulus in stimuli])
 
     plain = untuned(settings.neuron.name, settings.neuron.given, len(levels))
     plain_spikes = max(simulate(plain).spikes, 1)

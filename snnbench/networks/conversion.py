@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from snnbench.networks.network import Network
-from snnbench.networks.neurons import NEURONS, Neuron, response_area
+from snnbench.networks.neurons import NEURONS, Neuron, response_gain
 from snnbench.networks.simulator import SpikingLayer
 from snnbench.space import Array, Range, Space, Value, Values
 
@@ -65,14 +65,13 @@ def _by_layer(settings: Values, layers: int) -> Values:
     return {f"{name}_{layer + 1}": value for layer in range(layers) for name, value in settings.items()}
 
 
-def convert(levels: Sequence[float], settings: Values) -> list[SpikingLayer]:
+def convert(levels: Sequence[float], settings: Values, steps: int) -> list[SpikingLayer]:
     layers = []
     for index, level in enumerate(levels, 1):
         own = {name.rpartition("_")[0]: value for name, value in settings.items() if name.endswith(f"_{index}")}
         level *= own["threshold"]
         leak, tau = own.get("leak", 1.0), own.get("tau", 0.0)
-        # An srm neuron fires at every step when its steady potential equals the sum of its refractory kernels.
-        threshold = level * response_area(tau) * (1 - leak) if tau else level
+        threshold = level * response_gain(tau, leak, steps) if tau else level
         hard = own["reset"] == "hard"
         neuron = Neuron(
             threshold, own["start"], leak, hard, own["adaptation"], own["adaptation_decay"], tau, own.get("delay", 0)

@@ -50,7 +50,7 @@ NEURONS = {
             "Spike response model, with alpha-shaped potentials",
             (
                 *_COMMON,
-                Parameter("leak", "the share of the refractory kernel that a step keeps", least=0, most=0.999),
+                Parameter("leak", "the share of the refractory kernel that a step keeps", least=0, most=1),
                 Parameter("tau", "steps that a potential takes to peak", 2, least=0.1),
                 Parameter("delay", "axonal delay in steps", 0, least=0, most=1000, integer=True),
             ),
@@ -59,7 +59,9 @@ NEURONS = {
 }
 
 
-def response_area(tau: float) -> float:
-    """The sum of Eq. 9's kernel, s / tau * exp(1 - s / tau), over whole steps s."""
-    keep = np.exp(-1 / tau)
-    return float(np.e / tau * keep / (1 - keep) ** 2)
+def response_gain(tau: float, leak: float, steps: int) -> float:
+    """About how many thresholds' worth an srm neuron fires a step, over `steps`, for a constant input of 1."""
+    ages = np.arange(1, steps + 1) / tau
+    potential = np.cumsum(ages * np.exp(1 - ages))  # Eq. 9
+    # Its spikes make up for the potential that is reached, and for what the refractory kernels lose on the way.
+    return float(potential[-1] + (1 - leak) * potential[:-1].sum()) / steps
