@@ -32,10 +32,10 @@ bsa-experiment-1 bsa-experiment-2: .venv/installed
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[dev]'
 	touch $@
 
-# pyspikes asks for a newer Python than it needs.
+# pyspikes asks for a newer Python than it needs, and SpikingJelly for libraries that its neurons do not use.
 .venv/installed-peers: .venv/installed-dev
-	$(BIN)/pip install --quiet --no-deps --ignore-requires-python pyspikes==0.3.1
+	$(BIN)/pip install --quiet --no-deps --ignore-requires-python pyspikes==0.3.1 spikingjelly==2.0.0 loguru
 	touch $@

@@ -19,6 +19,7 @@ from snnbench.experiments.model import Classifier
 from snnbench.experiments.scores import Scores
 from snnbench.experiments.sources import Signals
 from snnbench.experiments.spikes import Encoding
+from snnbench.experiments.stream import Stream
 from snnbench.experiments.tuning import search
 from snnbench.optimizers.loop import Optimum, Problem
 from snnbench.runner.plan import Plan, Record
@@ -35,6 +36,7 @@ __all__ = [
     "InputError",
     "Range",
     "RunError",
+    "Stream",
     "classify",
     "compare_methods",
     "decode",
@@ -66,6 +68,10 @@ def encode(
     encoder: str | None = None,
     parameters: Mapping[str, Setting] | None = None,
     max_afr: float | None = None,
+    min_snr: float | None = None,
+    causal: bool = False,
+    shared: bool = False,
+    parameters_from: Encoding | None = None,
     names: Sequence[str] | None = None,
     seed: int = 1,
     jobs: int | None = 1,
@@ -74,7 +80,8 @@ def encode(
     """Encode a signal, (samples,) or (samples, channels), sampled at `rate` Hz.
 
     A number in `parameters` is fixed and a (min, max) pair is searched. The rest are tuned for each channel, at no more
-    than `max_afr` spikes a sample (1/3). `settings` are further keys of the command's config.
+    than `max_afr` spikes a sample (1/3), or for the fewest spikes that reach `min_snr` dB. `settings` are further
+    keys of the command's config.
     """
     array = np.asarray(signal)
     if rate is not None and not 0 < rate < np.inf:
@@ -88,8 +95,21 @@ def encode(
         distinct("channel", names, "Rename one.")
         channels = [replace(channel, name=str(name)) for channel, name in zip(channels, names, strict=True)]
     method = {"name": encoder, **{name: _entry(value) for name, value in (parameters or {}).items()}}
-    config = validate(encoding.Settings, {"encoder": method, "max_afr": max_afr, "seed": seed, **settings})
-    plan = encoding.plan_channels(config, Signals(channels, {channel.name: "signal" for channel in channels}, {}))
+    config = validate(
+        encoding.Settings,
+        {
+            "encoder": method,
+            "max_afr": max_afr,
+            "min_snr": min_snr,
+            "causal": causal,
+            "shared": shared,
+            "seed": seed,
+            **settings,
+        },
+    )
+    plan = encoding.plan_channels(
+        config, Signals(channels, {channel.name: "signal" for channel in channels}, {}), parameters_from
+    )
     return Encoding(tuple(encoding.encoded(r.key.problem, r.outcome) for r in _records(plan, jobs)), array.ndim == 1)
 
 

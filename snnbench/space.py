@@ -133,6 +133,13 @@ class Space:
     def initial(self, count: int, rng: np.random.Generator) -> Array:
         return (self.start or self).sample(count, rng)
 
+    def around(self, point: Array, share: float) -> "Space":
+        """This space, with searches starting within a share of each range from a point."""
+        reach = share * (self.high - self.low)
+        ends = self.population(np.array([point - reach, point + reach]).clip(self.low, self.high))
+        start = {name: replace(r, min=ends[name][0], max=ends[name][1]) for name, r in self.ranges.items()}
+        return Space(self.entries, Space(start))
+
     def outside(self, points: Array) -> Array:
         return (points < self.low) | (points > self.high)
 

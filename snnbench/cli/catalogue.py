@@ -25,7 +25,13 @@ def _entry(name: str, about: str | None, parameters: Any = ()) -> dict[str, Any]
 
 def catalogue() -> dict[str, list[dict[str, Any]]]:
     return {
-        "encoders": [_entry(e.name, e.about, e.parameters) for e in ENCODERS.values()],
+        "encoders": [
+            _entry("auto", "The best of the promising encoders, for each channel"),
+            *(
+                _entry(e.name, e.about + "; signed" * e.signed + "; causal" * bool(e.delay), e.parameters)
+                for e in ENCODERS.values()
+            ),
+        ],
         "optimizers": [_entry(o.name, o.about, o.parameters) for o in OPTIMIZERS.values()],
         "neurons": [_entry(n.name, n.about, n.parameters) for n in NEURONS.values()],
         "codings": [_entry(name, about) for name, about in CODINGS.items()],

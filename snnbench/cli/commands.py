@@ -6,7 +6,16 @@ from typing import Annotated, Any
 import typer
 
 from snnbench import __version__
-from snnbench.cli.flags import ClassifyFlags, OutputFlags, RunFlags, SearchFlags, SignalFlags, grouped, option
+from snnbench.cli.flags import (
+    ClassifyFlags,
+    EncodeFlags,
+    OutputFlags,
+    RunFlags,
+    SearchFlags,
+    SignalFlags,
+    grouped,
+    option,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -47,12 +56,15 @@ def snnbench(
 
 @app.command()
 @grouped
-def encode(source: Signal, signals: SignalFlags, search: SearchFlags, run: RunFlags, output: OutputFlags) -> None:
+def encode(
+    source: Signal, signals: SignalFlags, own: EncodeFlags, search: SearchFlags, run: RunFlags, output: OutputFlags
+) -> None:
     """Turn a signal into spikes.
 
-    Parameters that are not given are tuned for each channel, at a firing rate of at most 1/3 or --max-afr.
+    The encoder and the parameters that are not given are chosen for each channel,
+    at a firing rate of at most 1/3 or --max-afr.
     """
-    _run("encode", source, output, run, signals, search)
+    _run("encode", source, output, run, signals, own, search)
 
 
 @app.command()
@@ -82,6 +94,13 @@ def optimize(source: Signal, signals: SignalFlags, search: SearchFlags, run: Run
 def gridsearch(source: Signal, signals: SignalFlags, run: RunFlags, output: OutputFlags) -> None:
     """Score every point of a grid of an encoder's parameters."""
     _run("gridsearch", source, output, run, signals)
+
+
+@app.command()
+@grouped
+def compare(source: Signal, signals: SignalFlags, search: SearchFlags, run: RunFlags, output: OutputFlags) -> None:
+    """Tune every encoder at several budgets of spikes."""
+    _run("compare", source, output, run, signals, search)
 
 
 @app.command()

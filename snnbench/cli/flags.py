@@ -40,6 +40,16 @@ class SignalFlags:
     encoder: Annotated[str | None, option("--encoder", "NAME", "See `snnbench list`.")] = None
     param: Annotated[list[str] | None, option("--param", "KEY=VALUE", "Fix an encoder's parameter. Repeats.")] = None
     max_afr: Annotated[float | None, option("--max-afr", "X", "Most spikes a sample.")] = None
+    min_snr: Annotated[float | None, option("--min-snr", "DB", "Seek the fewest spikes that reach this SNR.")] = None
+    causal: Annotated[bool, option("--causal", None, "Only encoders that can run on a live signal.")] = False
+
+
+@dataclass(frozen=True)
+class EncodeFlags:
+    shared: Annotated[bool, option("--shared", None, "One set of parameters for all channels and files.")] = False
+    parameters_from: Annotated[
+        Path | None, option("--parameters-from", "RESULT", "Use an earlier result's parameters as they are.")
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from snnbench.cli.flags import ClassifyFlags, OutputFlags, RunFlags, SearchFlags, SignalFlags
+from snnbench.cli.flags import ClassifyFlags, EncodeFlags, OutputFlags, RunFlags, SearchFlags, SignalFlags
 from snnbench.errors import InputError, located
 from snnbench.experiments.config import Experiment, read_config, validate
 from snnbench.experiments.sources import SignalSource
@@ -19,8 +19,11 @@ def configure(model: type[Experiment], source: str, groups: tuple[Any, ...]) -> 
     """The config that INPUT, a YAML file or data, makes with the flags."""
     file = Path(source) if source.lower().endswith((".yaml", ".yml")) else None
     data, lines = read_config(file) if file else (_config_of(model, source), {})
+    keys = set(data)
     for group in groups:
         _APPLY[type(group)](data, group, model)
+        if not isinstance(group, RunFlags) and (extra := data.keys() - keys - model.model_fields.keys()):
+            raise InputError(f"--{min(extra).replace('_', '-')} does not apply to this command.")
     return validate(model, data, file, lines)
 
 
@@ -88,7 +91,13 @@ def _signals(data: Data, flags: SignalFlags, model: type[Experiment]) -> None:
                 raise InputError(f"{key} is given twice. Keep one.")
             seen.add(key_name(key))
             _assign(data, ["encoder", *key.split(".")], value)
-    data |= _given(max_afr=flags.max_afr)
+    if "encoders" in model.model_fields and (flags.encoder or flags.param):
+        data["encoders"] = [data.pop("encoder")]
+    data |= _given(max_afr=flags.max_afr, min_snr=flags.min_snr, causal=flags.causal)
+
+
+def _encode(data: Data, flags: EncodeFlags, model: type[Experiment]) -> None:
+    data |= _given(shared=flags.shared, parameters_from=flags.parameters_from and flags.parameters_from.absolute())
 
 
 def _search(data: Data, flags: SearchFlags, model: type[Experiment]) -> None:
@@ -135,5 +144,6 @@ _APPLY: dict[type, Any] = {
     RunFlags: _run,
     SignalFlags: _signals,
     SearchFlags: _search,
+    EncodeFlags: _encode,
     ClassifyFlags: _classify,
 }

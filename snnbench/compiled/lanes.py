@@ -127,6 +127,23 @@ def bits(_: Any, flags: Any) -> Any:
     return types.uint64(flags), build
 
 
+@intrinsic
+def first(_: Any, a: Any) -> Any:
+    return a.dtype(a), lambda c, builder, s, args: builder.extract_element(args[0], ir.IntType(32)(0))
+
+
+@intrinsic
+def shift(_: Any, a: Any) -> Any:
+    """Each lane takes the next one's value, and the last takes 0."""
+    order = ir.VectorType(ir.IntType(32), a.vector.count)(list(range(1, a.vector.count + 1)))
+    return a(a), lambda c, builder, s, args: builder.shuffle_vector(args[0], a.vector(None), order)
+
+
+@intrinsic
+def count_set(_: Any, word: Any) -> Any:
+    return types.int64(word), lambda c, builder, s, args: builder.ctpop(args[0])
+
+
 @kernel
 def aligned(rows: int, like: Any) -> Array:
     """Rows of zeros of the type of `like`, np.float64 or np.float32, each row on one cache line."""

@@ -1,12 +1,15 @@
 """What every encoder provides."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from snnbench.errors import InputError
 from snnbench.space import Array, Parameter, Population, Range, Space, Value, Values, settle
+
+# Takes the next samples, and whether they are the last. Gives one slot (-1, 0 or 1) for each sample that it can decide.
+Stepper = Callable[[Array, bool], Array]
 
 
 @dataclass(frozen=True)
@@ -31,15 +34,28 @@ class Train:
 
 @dataclass(frozen=True)
 class Encoder:
-    """Signals are float64 arrays (samples,), never changed. Rates and cutoffs are in Hz."""
+    """Signals are float64 arrays (samples,), never changed. Rates and cutoffs are in Hz.
+
+    Besides its parameters, an encoder takes a few scalars from the signal, such as its minimum: its calibration. The
+    `values` and `population` that its functions get hold both.
+    """
 
     name: str
     about: str
     parameters: tuple[Parameter, ...]
     ranges: Callable[[Array, float, Values], Mapping[str, Value | Range]]  # (signal, rate, given) -> default ranges
-    encode: Callable[[Array, float, Values], Train]  # (signal, rate, values)
+    calibrate: Callable[[Array], Values]
+    stepper: Callable[[Values, float], Stepper]  # (values, rate)
     decode: Callable[[Train, int, float], Array]  # (train, length, rate) -> signal
     score: Callable[[Array, float, Population], tuple[Array, Array]]  # -> squared errors, spike counts
+    signed: bool = False
+    delay: Callable[[Values], int] | None = None  # samples of look-ahead; None unless the encoder is causal
+    lead: Callable[[Values], int] = lambda values: 0  # slots before sample 0
+    # Points to start a search from: (signal, spikes a sample or None, mean squared error or None) -> population
+    guess: Callable[[Array, float | None, float | None], Population] | None = None
+    # For the last passes over the whole recording: settings too slow for a search, and a parameter that thins spikes.
+    final: Values = field(default_factory=dict)
+    dial: str | None = None
 
     def space(self, signal: Array, rate: float | None, given: Mapping[str, Value | Range]) -> Space:
         """What is given, and default ranges for the rest. Without a rate, frequencies are in cycles a sample."""
@@ -48,6 +64,11 @@ class Encoder:
             _check_cutoff(settled["cutoff"], rate)
         entries = {**self.ranges(signal, rate or 1.0, settled), **settled}
         return Space({p.name: p.check(entries[p.name]) for p in self.parameters})
+
+    def encode(self, signal: Array, rate: float, values: Values) -> Train:
+        """With the signal's own calibration, unless `values` holds one."""
+        values = {**values, **{name: value for name, value in self.calibrate(signal).items() if name not in values}}
+        return Train.from_dense(self.stepper(values, rate)(signal, True), values, -self.lead(values))
 
 
 def _check_cutoff(cutoff: float | Range, rate: float | None) -> None:
@@ -59,3 +80,13 @@ def _check_cutoff(cutoff: float | Range, rate: float | None) -> None:
             f"cutoff {highest:g} Hz is at or past the Nyquist frequency, {rate / 2:g} Hz at a rate of {rate:g} Hz. "
             "Lower the cutoff, or check the rate."
         )
+
+
+def span(signal: Array) -> float:
+    """The signal's range, as the scale of default ranges; 1 for a flat signal."""
+    return float(np.ptp(signal)) or 1.0
+
+
+def center(signal: Array, of: Callable[[Array], Array | np.floating] = np.mean) -> float:
+    """The mean or median, which for a flat signal is exactly its value."""
+    return float(signal[0] + of(signal - signal[0]))

@@ -5,7 +5,7 @@ It loses both ends of the signal and has a fixed gain, so it is here to reproduc
 
 import numpy as np
 
-from snnbench.encoders.base import Encoder
+from snnbench.encoders.deconvolution import TOOLBOX
 from snnbench.encoders.filtered import CUTOFF, FILTER_SIZE, RULE, THRESHOLD, FilterCode, bsa_rule
 from snnbench.space import Array, Range, Values
 
@@ -21,13 +21,9 @@ def ranges(signal: Array, rate: float, given: Values) -> dict[str, Range]:
     }
 
 
-_code = FilterCode(bsa_rule, toolbox=True)
-ENCODER = Encoder(
+ENCODER = FilterCode(TOOLBOX, bsa_rule).encoder(
     "bsa-kedri",
     "Ben's Spiker Algorithm exactly as in the KEDRI toolbox and the tuning paper",
     (FILTER_SIZE, CUTOFF, THRESHOLD, RULE),
     ranges,
-    _code.encode,
-    _code.decode,
-    _code.score,
 )

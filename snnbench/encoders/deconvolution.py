@@ -1,9 +1,4 @@
-"""The kernel of the encoders that slide a low-pass filter along the signal, and take it off wherever they spike.
-
-Each lane of a vector runs one candidate, so the sums need no shuffling between lanes and a spike needs no branch.
-Taps past the end of a candidate's filter add exact zeros, so its result does not depend on its neighbours. What is
-left of a sample when the window has passed it is the reconstruction error, so scoring needs no decoding.
-"""
+"""The kernels of the encoders that slide a low-pass filter along the signal, and take it off wherever they spike."""
 
 import math
 
@@ -15,6 +10,11 @@ from snnbench.space import Array
 
 # The columns of a candidate. It spikes where misfit <= FACTOR * content - MARGIN.
 SIZE, CUTOFF, TOTAL, FACTOR, MARGIN = range(5)
+# What the misfit is. Unless the mode is TOOLBOX, the signal is extended by its edge values, and spikes lie in
+# 1 - size .. length - 1.
+ALIGNED = 0  # the summed distance between the window and the filter
+TOOLBOX = 1  # the same with the window one sample ahead; spikes lie in 0 .. length - size - 1
+SHORTFALL = 2  # twice the sum of what the window lacks to reach the filter
 
 
 @kernel
@@ -43,13 +43,36 @@ def _turn(angle: float) -> complex:
 
 
 @kernel
-def deconvolve(shifted: Array, candidates: Array, toolbox: bool, spikes: Array) -> tuple[Array, Array]:
-    """Squared errors and spike counts of candidates (count, 5), which should be sorted by size, on a signal.
+def sweep(rest: Array, taps: Array, factor: float, margin: float, mode: int) -> Array:
+    """One filter's spikes, as far as its window fits into `rest`, from which it takes them off.
 
-    With `toolbox`, the misfit is taken one sample ahead and spikes lie in 0 .. length - size - 1. Otherwise the signal
-    is extended by its edge values and spikes lie in 1 - size .. length - 1. Unless it is empty, `spikes` receives the
-    first candidate's train, from its first slot on.
+    It adds in the same order as `score_filters`, so that both make the same close calls.
     """
+    ahead = int(mode == TOOLBOX)
+    spikes = np.zeros(max(len(rest) - len(taps) + 1 - ahead, 0), np.int8)
+    for t in range(len(spikes)):
+        window, compared = rest[t:], rest[t + ahead :]
+        misfit = content = other_misfit = other_content = 0.0
+        for k in range(len(taps)):
+            over = compared[k] - taps[k]
+            misfit, other_misfit = other_misfit, misfit + (abs(over) - over if mode == SHORTFALL else abs(over))
+            content, other_content = other_content, content + abs(window[k])
+        if misfit + other_misfit <= factor * (content + other_content) - margin:
+            spikes[t] = 1
+            for k in range(len(taps)):
+                window[k] -= taps[k]
+    return spikes
+
+
+@kernel
+def score_filters(shifted: Array, candidates: Array, mode: int) -> tuple[Array, Array]:
+    """Squared errors and spike counts of candidates (count, 5), which should be sorted by size.
+
+    Each lane of a vector runs one candidate, so the sums need no shuffling between lanes and a spike needs no branch.
+    Taps past the end of a candidate's filter add exact zeros, so its result does not depend on its neighbours. What is
+    left of a sample when the window has passed it is the reconstruction error, so scoring needs no decoding.
+    """
+    toolbox = mode == TOOLBOX
     length, count = len(shifted), len(candidates)
     errors, counts = np.empty(count), np.empty(count)
     longest = int(candidates[:, SIZE].max())
@@ -86,7 +109,8 @@ def deconvolve(shifted: Array, candidates: Array, toolbox: bool, spikes: Array) 
             for k in range(size):
                 ahead = add_product(load(window, k + 2), fired, load(taps, k + 2))
                 store(window, k + 1, ahead)
-                gap = magnitude((ahead if toolbox else here) + load(taps, k))
+                over = (ahead if toolbox else here) + load(taps, k)
+                gap = magnitude(over) - over if mode == SHORTFALL else magnitude(over)
                 misfit, other_misfit = other_misfit, add_product(misfit, load(inside, k), gap)
                 content, other_content = other_content, add_product(content, load(inside, k), magnitude(here))
                 here = ahead
@@ -97,9 +121,6 @@ def deconvolve(shifted: Array, candidates: Array, toolbox: bool, spikes: Array) 
             if t >= 0:
                 left = add_product(load(window, 0), fired, load(taps, 0))
                 error += left * left
-            if len(spikes) and group == 0:
-                store(scalars, 0, fired)
-                spikes[t - start] = scalars[0, 0]
 
         store(scalars, 0, error)
         store(scalars, 1, total)

@@ -1,16 +1,17 @@
 """What the BSA family shares: a signal is its minimum plus one low-pass filter for each spike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from snnbench.encoders.base import Train
-from snnbench.encoders.deconvolution import MARGIN, SIZE, deconvolve, low_pass
-from snnbench.space import Array, Parameter, Population, Values, alone
+from snnbench.encoders.base import Encoder, Stepper, Train
+from snnbench.encoders.deconvolution import FACTOR, MARGIN, SIZE, TOOLBOX, low_pass, score_filters, sweep
+from snnbench.space import Array, Parameter, Population, Range, Values, alone
 
 FILTER_SIZE = Parameter("filter_size", "taps of the low-pass filter", least=1, most=4096, integer=True)
 CUTOFF = Parameter("cutoff", "cutoff of the filter, in Hz", positive=True)
+GAIN = Parameter("gain", "sum of the filter's taps, over the signal's range", positive=True)
 THRESHOLD = Parameter("threshold", "a factor, or with the additive rule a margin in the signal's units")
 RULE = Parameter("rule", "how the threshold applies", "multiplicative", choices=("multiplicative", "additive"))
 
@@ -20,42 +21,80 @@ def bsa_rule(population: Population) -> tuple[Array | float, Array | float]:
     return (1.0, population["threshold"]) if population["rule"] == "additive" else (population["threshold"], 0.0)
 
 
+def filter_ranges(signal: Array, rate: float) -> dict[str, Range]:
+    return {
+        "filter_size": Range(1, min(128, max(len(signal) // 2, 1)), log=True),
+        "cutoff": Range(0.002 * rate, 0.49 * rate, log=True),
+        "gain": Range(0.1, 100, log=True),
+    }
+
+
+def _calibrate(signal: Array) -> Values:
+    return {"offset": float(signal.min()), "span": float(np.ptp(signal))}
+
+
 @dataclass(frozen=True)
 class FilterCode:
-    """Encoding, decoding and scoring for one member of the family. The filter sums to gain * (max - min)."""
+    """One member of the family. Its filter sums to gain * (max - min); the toolbox's gain is 2."""
 
+    mode: int  # of the kernel
     rule: Callable[[Population], tuple[Array | float, Array | float]]  # -> the kernel's FACTOR and MARGIN
-    toolbox: bool = False
 
-    def _gain(self, values: Values) -> Array | float:
-        return 2.0 if self.toolbox else values["gain"]
+    def encoder(
+        self, name: str, about: str, parameters: tuple[Parameter, ...], ranges: Callable[..., Mapping[str, Range]]
+    ) -> Encoder:
+        parts = ranges, _calibrate, self.stepper, self.decode, self.score
+        return Encoder(name, about, parameters, *parts, delay=self.delay, lead=self.lead)
 
-    def _candidates(self, population: Population, span: float, rate: float) -> Array:
-        columns = population["filter_size"], population["cutoff"] / rate, self._gain(population) * span
+    def delay(self, values: Values) -> int:
+        return int(values["filter_size"] - (self.mode != TOOLBOX))
+
+    def lead(self, values: Values) -> int:
+        return 0 if self.mode == TOOLBOX else int(values["filter_size"] - 1)
+
+    def _total(self, values: Values) -> Array | float:
+        return (2.0 if self.mode == TOOLBOX else values["gain"]) * values["span"]
+
+    def _taps(self, values: Values, rate: float) -> Array:
+        taps = np.empty(values["filter_size"])
+        low_pass(taps, values["cutoff"] / rate, self._total(values))
+        return taps
+
+    def _candidates(self, population: Population, rate: float) -> Array:
+        columns = population["filter_size"], population["cutoff"] / rate, self._total(population)
         candidates = np.empty((len(columns[0]), 5))
         for index, column in enumerate((*columns, *self.rule(population))):
             candidates[:, index] = column
-        if span == 0:
+        if not population["span"][0]:
             candidates[:, MARGIN] = np.inf  # a flat signal needs no spikes
         return candidates
 
     def score(self, signal: Array, rate: float, population: Population) -> tuple[Array, Array]:
-        shifted = signal - signal.min()
-        candidates = self._candidates(population, shifted.max(), rate)
+        candidates = self._candidates(population, rate)
         order = candidates[:, SIZE].argsort()
         errors, counts = np.empty((2, len(order)))
-        errors[order], counts[order] = deconvolve(shifted, candidates[order], self.toolbox, np.empty(0, np.int8))
+        errors[order], counts[order] = score_filters(signal - population["offset"][0], candidates[order], self.mode)
         return errors, counts
 
-    def encode(self, signal: Array, rate: float, values: Values) -> Train:
-        offset, span = float(signal.min()), float(np.ptp(signal))
-        first = 0 if self.toolbox else 1 - values["filter_size"]
-        spikes = np.zeros(len(signal) - first, np.int8)
-        deconvolve(signal - offset, self._candidates(alone(values), span, rate), self.toolbox, spikes)
-        return Train.from_dense(spikes, {**values, "offset": offset, "span": span}, first)
+    def stepper(self, values: Values, rate: float) -> Stepper:
+        taps, rule, pad = self._taps(values, rate), self._candidates(alone(values), rate)[0], self.lead(values)
+        rest: Array | None = None  # what is left of the samples that the filter has not passed
+        edge = 0.0
+
+        def step(chunk: Array, last: bool) -> Array:
+            nonlocal rest, edge
+            shifted = chunk - values["offset"]
+            if len(shifted):
+                rest, edge = np.full(pad, shifted[0]) if rest is None else rest, shifted[-1]
+            if rest is None:
+                return np.zeros(0, np.int8)
+            rest = np.concatenate([rest, shifted, np.full(pad * last, edge)])
+            spikes = sweep(rest, taps, rule[FACTOR], rule[MARGIN], self.mode)
+            rest = rest[len(spikes) :]
+            return spikes
+
+        return step
 
     def decode(self, train: Train, length: int, rate: float) -> Array:
-        values = train.parameters
-        taps = np.empty(values["filter_size"])
-        low_pass(taps, values["cutoff"] / rate, self._gain(values) * values["span"])
-        return np.convolve(train.dense(1 - len(taps), length), taps, "valid") + values["offset"]
+        taps = self._taps(train.parameters, rate)
+        return np.convolve(train.dense(1 - len(taps), length), taps, "valid") + train.parameters["offset"]

@@ -1,6 +1,7 @@
 """Test functions as problems for the optimisers."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from snnbench.experiments.config import Model, one_of
+from snnbench.experiments.meter import Reading
 from snnbench.optimizers import loop
 from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Outcome
@@ -36,14 +38,14 @@ class FunctionTask:
     config: FunctionConfig
     space: Space
 
-    def measure(self, points: Array) -> tuple[Array, Array]:
-        function = FUNCTIONS[self.config.name]
-        return function.cost(points - self.config.shifted * function.shift(self.config.dimensions)), np.zeros(
-            len(points)
+    def measure(self, points: Array) -> Reading:
+        function, nothing = FUNCTIONS[self.config.name], np.zeros(len(points))
+        return Reading(
+            function.cost(points - self.config.shifted * function.shift(self.config.dimensions)), nothing, nothing
         )
 
-    def problem(self, measure: loop.Evaluate) -> loop.Problem:
-        return loop.Problem(self.space, measure)
+    def problem(self, measure: Callable[[Array], Reading]) -> loop.Problem:
+        return loop.Problem(self.space, lambda points: (measure(points).score, 0.0))
 
     def outcome(self, optimum: loop.Optimum) -> Outcome:
         target = FUNCTIONS[self.config.name].target if self.config.target is None else self.config.target

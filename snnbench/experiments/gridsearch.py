@@ -8,6 +8,7 @@ import pandas as pd
 
 from snnbench.experiments import optimize
 from snnbench.experiments.config import OptimizerConfig
+from snnbench.experiments.meter import Reading
 from snnbench.experiments.tuning import search
 from snnbench.files import write_csv
 from snnbench.runner.plan import Outcome, Plan, Record
@@ -21,15 +22,18 @@ def scan(task: optimize.AnyTask, optimizer: OptimizerConfig, evaluations: int, s
     task = replace(task)
     seen = []
 
-    def recorded(points: Array) -> tuple[Array, Array]:
+    def recorded(points: Array) -> Reading:
         seen.append(task.measure(points))
         return seen[-1]
 
     outcome = task.outcome(search(task.problem(recorded), optimizer, evaluations, seed))
     axes = {name: span.grid().astype(int if span.integer else float) for name, span in task.space.ranges.items()}
-    scores, rates = np.concatenate(seen, axis=1).reshape(2, *map(len, axes.values()))
+    reading = Reading(*np.concatenate(seen, axis=1))
+    scores, breach = task.problem(lambda points: reading).evaluate(np.empty(0))
+    grids = {"scores": scores, "rates": reading.afr, "allowed": np.broadcast_to(breach == 0, len(scores))}
+    arrays = {name: grid.reshape([len(axis) for axis in axes.values()]) for name, grid in grids.items()}
     details = {**outcome.details, "axes": {name: axis.tolist() for name, axis in axes.items()}}
-    return replace(outcome, details=details, arrays={**outcome.arrays, "scores": scores, "rates": rates})
+    return replace(outcome, details=details, arrays={**outcome.arrays, **arrays})
 
 
 def plan(config: Config) -> Plan:

@@ -18,6 +18,8 @@ from snnbench.networks.simulator import Activity, joined
 from snnbench.optimizers.loop import Optimum, Problem
 from snnbench.space import Array, Values, candidate
 
+START_WIDTH = 0.25  # of each range, on either side of the settings of dsnn-percentile
+
 
 def tune_network(trial: Trial, optimizer: OptimizerConfig, seed: int) -> Optimum:
     """The best settings found, or those of `dsnn-percentile` if none beats them."""
@@ -46,6 +48,9 @@ def tune_network(trial: Trial, optimizer: OptimizerConfig, seed: int) -> Optimum
         )
 
     space = search_space(settings.neuron.name, settings.neuron.given, len(levels))
+
+    if space.ranges:
+        space = space.around(np.nan_to_num(space.point(plain)).clip(space.low, space.high), START_WIDTH)
 
     def evaluate(points: Array) -> tuple[Array, float]:
         population = space.population(points)

@@ -11,8 +11,9 @@ from pydantic import Field, model_validator
 from snnbench.errors import InputError
 from snnbench.experiments.config import MOST_RUNS, Experiment, OptimizerConfig, Several, distinct
 from snnbench.experiments.functions import FunctionConfig, FunctionTask
+from snnbench.experiments.meter import Goal
 from snnbench.experiments.sources import SignalSource, open_signals
-from snnbench.experiments.tuning import EncoderConfig, Objective, Task, search, survey
+from snnbench.experiments.tuning import EncoderConfig, Objective, Task, in_full, search, survey
 from snnbench.metrics import LOWER_IS_BETTER
 from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Key, Outcome, Plan, Run
@@ -29,6 +30,7 @@ class Config(Experiment):
     encoder: EncoderConfig | None = Field(None, description="a number fixes a parameter; a range searches it (bsa)")
     objective: Objective | None = Field(None, description="the signal metric to optimise (snr_centered)")
     max_afr: float | None = Field(None, gt=0, description="most spikes a sample; by default no limit")
+    min_snr: float | None = Field(None, description="seek the fewest spikes that reach this SNR about the mean, in dB")
     optimizers: Several[OptimizerConfig] = Field(
         [OptimizerConfig(name=name) for name in ("de", "ga", "pso")], min_length=1, description="the methods to compare"
     )
@@ -41,8 +43,10 @@ class Config(Experiment):
         distinct("function", (function.problem_name for function in self.functions or ()), "List it once.")
         if (self.signals is None) == (self.functions is None):
             raise InputError("a config needs either signals or functions.")
-        if self.functions and (self.encoder or self.objective or self.max_afr):
-            raise InputError("encoder, objective and max_afr belong to signals. Remove them, or the functions.")
+        if self.functions and (self.encoder or self.objective or self.max_afr or self.min_snr is not None):
+            raise InputError(
+                "encoder, objective, max_afr and min_snr belong to signals. Remove them, or the functions."
+            )
         return self
 
 
@@ -55,10 +59,17 @@ def plan(config: Config, command: str = "optimize", work: Callable[..., Outcome]
     tasks: dict[str, AnyTask]
     if config.signals:
         signals = open_signals(config.signals)
-        spaces, fingerprints, encoder = survey(signals, config.encoder or EncoderConfig())
-        metric, inputs = config.objective or "snr_centered", signals.inputs
-        config = config.model_copy(update={"encoder": encoder, "objective": metric})
-        tasks = {c.name: Task(c, encoder.encoder, spaces[c.name], metric, config.max_afr) for c in signals.channels}
+        encoder, goal = (
+            config.encoder or EncoderConfig(),
+            Goal(config.objective or Goal.objective, config.max_afr, config.min_snr),
+        )
+        spaces, fingerprints = survey(signals, [encoder.encoder], encoder.given)
+        encoder = in_full(encoder, list(spaces.values()), all(channel.rate for channel in signals.channels))
+        metric, inputs = goal.metric, signals.inputs
+        config = config.model_copy(update={"encoder": encoder, "objective": goal.objective})
+        tasks = {
+            channel.name: Task(channel, encoder.encoder, spaces[channel.name], goal) for channel in signals.channels
+        }
     else:
         tasks = {f.problem_name: FunctionTask(f, FUNCTIONS[f.name].space(f.dimensions)) for f in config.functions or ()}
         metric, inputs, fingerprints = "cost", {}, {name: name for name in tasks}

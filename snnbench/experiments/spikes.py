@@ -10,7 +10,7 @@ from snnbench.data.archive import read_archive, write_archive
 from snnbench.encoders import ENCODERS
 from snnbench.encoders.base import Train
 from snnbench.errors import InputError, located, lookup
-from snnbench.space import Array, settle
+from snnbench.space import Array, Values, settle
 
 FORMAT_VERSION = 1
 MOST_SAMPLES = 2**31 - 2**16  # in a channel: spike times are 32-bit
@@ -26,6 +26,11 @@ class EncodedChannel:
     unit: str = ""
     start: int = 0  # the recording's sample that is sample 0 here
     metrics: dict[str, float] = field(default_factory=dict)  # empty when loaded from a file
+
+    @property
+    def parameters(self) -> Values:
+        """The encoder's parameters, without the calibration that it took from this signal."""
+        return {p.name: self.train.parameters[p.name] for p in ENCODERS[self.encoder].parameters}
 
     def decode(self) -> Array:
         return ENCODERS[self.encoder].decode(self.train, self.length, self.rate or 1.0)

@@ -13,6 +13,7 @@ _SIGNALS = [{"synthetic": "sines"}]
 EXAMPLES: dict[str, dict[str, Any]] = {
     "encode": {"signals": _SIGNALS},
     "optimize": {"signals": _SIGNALS, "encoder": "bsa"},
+    "compare": {"signals": _SIGNALS},
     "classify": {"data": "wine"},
     "gridsearch": {"signals": _SIGNALS, "encoder": "bsa-kedri"},
 }

@@ -1,6 +1,6 @@
 """Optimisers. A new one is a file and a line here."""
 
-from snnbench.optimizers import abfo, bfo, de, ga, grid, pso, random_search
+from snnbench.optimizers import abfo, bfo, cma, de, ga, grid, pso, random_search
 from snnbench.optimizers.base import Optimizer
 
 OPTIMIZERS: dict[str, Optimizer] = {
@@ -11,6 +11,7 @@ OPTIMIZERS: dict[str, Optimizer] = {
         pso,
         bfo,
         abfo,
+        cma,
         grid,
         random_search,
     )

@@ -39,7 +39,9 @@ def panels(figure: Any, count: int, width: float = 4.2, height: float = 3.0, mos
 def legend(figure: Any, axes: list[Any]) -> None:
     """One legend for all panels. Labels are passed outright, since matplotlib hides those that start with _."""
     lines = {line.get_gid(): line for axis in axes for line in axis.get_lines() if line.get_gid()}
-    figure.legend(lines.values(), lines, loc="outside lower center", ncols=min(len(lines), 6))
+    figure.legend(
+        lines.values(), lines, loc="outside lower center", ncols=min(len(lines), int(figure.get_figwidth() / 1.6))
+    )
 
 
 def log_scale(axis: Any) -> None:

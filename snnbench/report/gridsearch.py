@@ -56,7 +56,7 @@ def _heat_maps(results: Results, figure: Any) -> None:
 
 def _view(axis: Any, record: Record, names: list[str], results: Results) -> None:
     axes, arrays, best = record.outcome.details["axes"], record.outcome.arrays, record.outcome.parameters
-    allowed = (arrays["rates"] <= results.manifest["settings"].get("max_afr", np.inf)) & np.isfinite(arrays["scores"])
+    allowed = arrays["allowed"] & np.isfinite(arrays["scores"])
     scores = np.ma.array(arrays["scores"], mask=~allowed)
     hidden = tuple(index for index, name in enumerate(axes) if name not in names)
     view = scores.max(hidden) if results.maximize else scores.min(hidden)

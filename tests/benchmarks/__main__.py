@@ -9,14 +9,16 @@ from pathlib import Path
 
 from tests.benchmarks.timing import ROOT
 
-NAMES = ["bsa"]
+NAMES = ["bsa", "simulator", "fidelity"]
 
 
 def machine():
     info = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
     model = re.search(r"model name\s*: (.*)", info)
     cpu = f"{model[1] if model else platform.machine()}{' with AVX-512' if 'avx512f' in info else ''}"
-    versions = ", ".join(f"{name} {metadata.version(name)}" for name in ("numba", "scipy", "pyspikes"))
+    versions = ", ".join(
+        f"{name} {metadata.version(name)}" for name in ("numba", "scipy", "pyspikes", "torch", "snntorch")
+    )
     return f"{cpu}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}."
 
 

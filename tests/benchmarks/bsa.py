@@ -9,6 +9,7 @@ from snnbench.data.signals import from_array
 from snnbench.data.synthetic import generate
 from snnbench.encoders import ENCODERS
 from snnbench.experiments.config import OptimizerConfig
+from snnbench.experiments.meter import Goal
 from snnbench.experiments.optimize import tune
 from snnbench.experiments.tuning import Task
 from tests.benchmarks.timing import fastest, table
@@ -20,7 +21,7 @@ MARGIN = np.array([0.6])
 
 def ours(optimizer, **fixed):
     encoder = ENCODERS["bsa-kedri"]
-    task = Task(from_array(SIGNAL, 1000)[0], encoder, encoder.space(SIGNAL, 1000, fixed), "snr_shifted", None)
+    task = Task(from_array(SIGNAL, 1000)[0], encoder, encoder.space(SIGNAL, 1000, fixed), Goal("snr_shifted"))
     return lambda: tune(task, OptimizerConfig(name=optimizer), 10_050, 1)
 
 

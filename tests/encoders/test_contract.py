@@ -19,11 +19,14 @@ def encoder(request):
 
 def population(encoder, count=19):
     space = encoder.space(SIGNAL, 1000, {})
-    return space.population(space.sample(count, np.random.default_rng(0)))
+    if encoder.guess:
+        space = space.around(space.point(encoder.guess(SIGNAL, 0.2, None))[50], 0.05)
+    calibration = {name: np.full(count, value) for name, value in encoder.calibrate(SIGNAL).items()}
+    return space.population(space.initial(count, np.random.default_rng(0))) | calibration
 
 
 def tuned(encoder, signal, **options):
-    return snnbench.encode(signal, 1000, encoder=encoder.name, **options)
+    return snnbench.encode(signal, 1000, encoder=encoder.name, evaluations=800, **options)
 
 
 def test_the_scorer_agrees_with_encoding_and_decoding(encoder):
@@ -74,3 +77,25 @@ def test_a_short_signal_encodes_within_the_budget(encoder, length):
     metrics = tuned(encoder, SIGNAL[:length]).channels[0].metrics
     assert metrics["afr"] <= 1 / 3
     assert metrics["rmse"] <= np.ptp(SIGNAL[:length])
+
+
+@pytest.mark.parametrize("name", [name for name, encoder in ENCODERS.items() if encoder.delay])
+def test_a_stream_gives_the_same_spikes_however_it_is_cut_and_within_its_delay(name):
+    signals = np.column_stack([SIGNAL, SIGNAL[::-1]])
+    parameters = {"tbr": {"factor": 0.5}, "mw": {"threshold": 20, "window": 6}}.get(name)
+    encoding = tuned(ENCODERS[name], signals, parameters=parameters)
+    expected = [
+        (i, *spike)
+        for i, c in enumerate(encoding.channels)
+        for spike in zip(c.train.sample, c.train.polarity, strict=True)
+    ]
+    assert len(expected) > 20
+    for cuts in ([], range(400), np.sort(np.random.default_rng(0).integers(0, 401, 30))):
+        stream, seen, parts = snnbench.Stream(encoding), 0, []
+        for chunk in np.split(signals, cuts):
+            parts.append(stream.push(chunk))
+            assert (parts[-1].sample >= seen - stream.delay).all()
+            seen += len(chunk)
+        parts.append(stream.close())
+        assert (parts[-1].sample >= seen - stream.delay).all()
+        assert sorted(spike for p in parts for spike in zip(p.channel, p.sample, p.polarity, strict=True)) == expected

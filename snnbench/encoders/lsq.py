@@ -1,0 +1,88 @@
+"""Least squares: the signed spikes that rebuild the signal best through a filter that is fitted to it.
+
+The filter is gain * B / A, two polynomials of order 6. They are given by the inverse tanh of their reflection
+coefficients, so that any values make a stable filter. `beam.py` finds the spikes, and `spectrum.py` a first filter.
+"""
+
+import numpy as np
+
+from snnbench.encoders import beam, spectrum
+from snnbench.encoders.base import Encoder, Stepper, Train, center, span
+from snnbench.space import Array, Parameter, Population, Range, Values
+
+ANGLES = [f"{letter}{index + 1}" for letter in "ab" for index in range(beam.ORDER)]
+PARAMETERS = (
+    *(
+        Parameter(name, f"shapes the filter's {'poles' if 'a' in name else 'zeros'}", least=-10, most=10)
+        for name in ANGLES
+    ),
+    Parameter("gain", "the filter's first tap, in the signal's units", positive=True),
+    Parameter("penalty", "the squared error that a spike must save", positive=True),
+    Parameter(
+        "beam", "trains that the search keeps; encode ends with 32", 4, least=1, most=beam.MOST_PATHS, integer=True
+    ),
+)
+
+
+def _candidates(values: Population) -> Array:
+    return np.ascontiguousarray(np.array([values[parameter.name] for parameter in PARAMETERS], dtype=float).T)
+
+
+def score(signal: Array, rate: float, population: Population) -> tuple[Array, Array]:
+    return beam.score_candidates(signal - population["offset"][0], _candidates(population))
+
+
+def stepper(values: Values, rate: float) -> Stepper:
+    return lambda signal, last: beam.find_spikes(signal - values["offset"], _candidates(values))
+
+
+def decode(train: Train, length: int, rate: float) -> Array:
+    spikes = train.dense(-beam.LEAD, length).astype(np.int8)
+    return train.parameters["offset"] + beam.rebuild(spikes, _candidates(train.parameters))
+
+
+def ranges(signal: Array, rate: float, given: Values) -> dict[str, Range]:
+    size = span(signal)
+    return {
+        **dict.fromkeys(ANGLES, Range(-7, 7)),
+        "gain": Range(1e-7 * size, 10 * size, log=True),
+        "penalty": Range(1e-12 * size**2, 1e4 * size**2, log=True),
+    }
+
+
+def calibrate(signal: Array) -> Values:
+    return {"offset": center(signal, np.median)}
+
+
+def guess(signal: Array, afr: float | None, error: float | None) -> Population:
+    """Filters that fit the spectrum, and one that sums its spikes as `sf` does, each at several gains and penalties."""
+    scale = float(signal.std())
+    frequencies, power, shares = spectrum.bands((signal - signal.mean()) / scale)
+    level, afr = spectrum.water_level(power, shares, afr, error and error / scale**2)
+    shapes = [spectrum.fit_filter(frequencies, power, shares, level * factor) for factor in (0.4, 1, 3)]
+    shapes.append(np.r_[-4, np.zeros(len(ANGLES) - 1), np.log(16 * level * afr) / 2])
+    penalty = 2 * level * np.log(2 * (1 - afr) / afr) * scale**2  # the slope of the rate-distortion curve
+    rows = [
+        [*shape[:-1], np.exp(shape[-1]) * scale / np.sqrt(afr) * gain, penalty * price]
+        for shape in shapes
+        for gain in (0.5, 0.7, 1, 1.4, 2, 4)
+        for price in (0.3, 0.7, 1, 1.4, 2, 5)
+    ]
+    return dict(zip([*ANGLES, "gain", "penalty"], np.array(rows).T, strict=True))
+
+
+ENCODER = Encoder(
+    "lsq",
+    "Least-squares spikes through a filter fitted to the signal",
+    PARAMETERS,
+    ranges,
+    calibrate,
+    stepper,
+    decode,
+    score,
+    signed=True,
+    lead=lambda values: beam.LEAD,
+    guess=guess,
+    final={"beam": 32},
+    dial="penalty",
+)

@@ -1,0 +1,85 @@
+"""Moving window: a signed spike wherever the signal is far from the mean of the `window` + 1 samples before it."""
+
+import numpy as np
+
+from snnbench.compiled import kernel
+from snnbench.compiled.staircase import staircase, staircase_score
+from snnbench.encoders import sf
+from snnbench.encoders.base import Encoder, Stepper, Train, span
+from snnbench.space import Array, Parameter, Population, Range, Values
+
+
+@kernel
+def _advance(signal: Array, size: int, threshold: float, total: float, fresh: bool) -> tuple[Array, float]:
+    """`total` is the sum of the first `size` samples. If `fresh` they open the signal, and meet their own mean."""
+    spikes = np.empty(len(signal), np.int8)
+    if fresh:
+        size = min(size, len(signal))
+        for t in range(size):
+            total += signal[t]
+    for t in range(0 if fresh else size, len(signal)):
+        baseline = total / size
+        spikes[t] = np.int8(signal[t] > baseline + threshold) - np.int8(signal[t] < baseline - threshold)
+        if t >= size:
+            total += signal[t] - signal[t - size]
+    return spikes[0 if fresh else size :], total
+
+
+@kernel
+def _score(shifted: Array, windows: Array, thresholds: Array) -> tuple[Array, Array]:
+    errors, counts = np.empty(len(thresholds)), np.empty(len(thresholds))
+    for i, threshold in enumerate(thresholds):
+        spikes = _advance(shifted, windows[i] + 1, threshold, 0.0, len(shifted) > 0)[0]
+        errors[i], counts[i] = staircase_score(shifted, spikes, 0.0, threshold)
+    return errors, counts
+
+
+def score(signal: Array, rate: float, population: Population) -> tuple[Array, Array]:
+    return _score(signal - population["start"][0], population["window"], population["threshold"])
+
+
+def stepper(values: Values, rate: float) -> Stepper:
+    size, held, total, fresh = values["window"] + 1, np.empty(0), 0.0, True
+
+    def step(chunk: Array, last: bool) -> Array:
+        nonlocal held, total, fresh
+        held = np.concatenate([held, chunk - values["start"]])
+        if len(held) < size and not last:
+            return np.zeros(0, np.int8)
+        spikes, total = _advance(held, size, values["threshold"], total, fresh)
+        held, fresh = held[-size:], False
+        return spikes
+
+    return step
+
+
+def decode(train: Train, length: int, rate: float) -> Array:
+    return staircase(train.dense(0, length), train.parameters["start"], train.parameters["threshold"])
+
+
+def ranges(signal: Array, rate: float, given: Values) -> dict[str, Range]:
+    return {
+        "threshold": Range(1e-4 * span(signal), 2 * span(signal), log=True),
+        "window": Range(1, min(64, max(len(signal) // 2, 1)), log=True),
+    }
+
+
+ENCODER = Encoder(
+    "mw",
+    "Moving window",
+    (
+        Parameter(
+            "threshold", "the distance that spikes, and the decoder's step, in the signal's units", positive=True
+        ),
+        Parameter(
+            "window", "the baseline is the mean of this many samples and one more", least=0, most=10**6, integer=True
+        ),
+    ),
+    ranges,
+    sf.calibrate,
+    stepper,
+    decode,
+    score,
+    signed=True,
+    delay=lambda values: int(values["window"]),  # at the start only
+)

@@ -1,0 +1,59 @@
+"""Where the search for an `lsq` filter starts: at what rate-distortion theory says of the signal's spectrum.
+
+The best code of a Gaussian signal spends nothing on frequencies whose power is below a water level, and leaves an error
+of that level at the others. So the decoder's filter should have the signal's spectrum less the level.
+"""
+
+import numpy as np
+
+from snnbench.compiled import kernel
+from snnbench.encoders.beam import ORDER, polynomial
+from snnbench.space import Array
+
+BANDS = 64
+EFFICIENCY = 0.85  # the share of a spike train's entropy that the beam search turns into fidelity
+_RATES = np.geomspace(1e-4, 2 / 3, 200)  # spikes a sample
+_BITS = -EFFICIENCY * (_RATES * np.log2(_RATES / 2) + (1 - _RATES) * np.log2(1 - _RATES))
+
+
+def bands(signal: Array) -> tuple[Array, Array, Array]:
+    """Each band's frequency in cycles a sample, mean power, and share of the spectrum. Low bands are narrower."""
+    power = np.abs(np.fft.rfft(signal)) ** 2 / len(signal)
+    edges = np.unique(np.rint(np.linspace(0, 1, BANDS + 1) ** 2 * len(power)).astype(int))
+    widths = np.diff(edges)
+    frequencies, means = (np.add.reduceat(v, edges[:-1]) / widths for v in (np.fft.rfftfreq(len(signal)), power))
+    # Rounded, so that the signal's units and offset leave no trace for the fit to amplify.
+    return frequencies, np.exp(np.log(means + 1e-12).round(2)), widths / len(power)
+
+
+def water_level(power: Array, shares: Array, afr: float | None, error: float | None) -> tuple[float, float]:
+    """The level, and the spikes a sample that it takes, for a budget of spikes or else a mean squared error."""
+    levels = np.geomspace(1e-9, power.max(), 400)[:, None]
+    rates = np.interp(np.maximum(np.log2(power / levels) / 2, 0) @ shares, _BITS, _RATES)
+    allowed = rates <= max(afr, _RATES[0]) if afr else np.minimum(power, levels) @ shares >= (error or 0) / 1.3
+    index = int(allowed.argmax()) if allowed.any() else -1
+    return float(levels[index, 0]), float(rates[index])
+
+
+@kernel
+def _misfit(point: Array, turns: Array, wanted: Array, weights: Array, level: float) -> Array:
+    a, b = polynomial(point[:ORDER], 1.0), polynomial(point[ORDER:-1], np.exp(min(point[-1], 20)))
+    misfit = np.empty(len(turns) + len(point) - 1)
+    for i, turn in enumerate(turns):
+        top = bottom = 0j
+        for k in range(ORDER, -1, -1):
+            top, bottom = top * turn + b[k], bottom * turn + a[k]
+        misfit[i] = weights[i] * (np.log(abs(top) ** 2 / (abs(bottom) ** 2 + 1e-30) + level) - wanted[i])
+    for k in range(len(point) - 1):
+        misfit[len(turns) + k] = 0.003 * point[k]  # keeps spare poles and zeros near the origin
+    return misfit
+
+
+def fit_filter(frequencies: Array, power: Array, shares: Array, level: float) -> Array:
+    """The angles of A and B, and the log of the gain, with |B / A|^2 + level close to the power."""
+    from scipy.optimize import least_squares
+
+    start = np.zeros(2 * ORDER + 1)
+    start[[0, 1, -1]] = -1.5, 0.5, -1.5
+    target = np.exp(-2j * np.pi * frequencies), np.log(np.maximum(power, 1.05 * level)), np.sqrt(shares), level
+    return np.asarray(least_squares(_misfit, start, args=target, method="lm", ftol=1e-4, max_nfev=1000).x)

@@ -1,0 +1,83 @@
+"""Scores an encoder's candidates on one or more signals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from snnbench.data.excerpts import excerpt
+from snnbench.encoders.base import Encoder
+from snnbench.metrics import LOWER_IS_BETTER, error_metrics, signal_metrics
+from snnbench.space import Array, Population, candidate
+
+
+class Reading(NamedTuple):
+    """One entry a candidate. Over several signals: the mean score, the highest rate and the lowest SNR."""
+
+    score: Array
+    afr: Array
+    snr: Array
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The best `objective` within `max_afr`; or, with `min_snr`, the fewest spikes that reach it."""
+
+    objective: str = "snr_centered"
+    max_afr: float | None = None
+    min_snr: float | None = None
+
+    @property
+    def metric(self) -> str:
+        return self.objective if self.min_snr is None else "afr"
+
+    @property
+    def maximize(self) -> bool:
+        return self.metric not in LOWER_IS_BETTER
+
+    def judge(self, reading: Reading) -> tuple[Array, Array | float]:
+        """Scores, and how far each candidate breaks the limits."""
+        breach = 0.0 if self.max_afr is None else np.maximum(reading.afr - self.max_afr, 0)
+        if self.min_snr is None:
+            return reading.score, breach
+        return reading.afr, breach + np.nan_to_num(self.min_snr - reading.snr, nan=1e3).clip(0, 1e3)
+
+    def ranking(self, reading: Reading) -> Array:
+        """Candidates' numbers, best first; those that keep the limits come before all others."""
+        scores, breach = self.judge(reading)
+        return np.lexsort((reading.afr, -scores if self.maximize else scores, np.broadcast_to(breach, len(scores))))
+
+
+class Meter:
+    """With `length`, it scores excerpts of about that many samples, under the whole signals' calibration."""
+
+    def __init__(
+        self, encoder: Encoder, signals: Sequence[Array], rate: float, objective: str, length: int | None = None
+    ) -> None:
+        self.encoder, self.rate, self.objective = encoder, rate, objective
+        self.signals = [excerpt(signal, length) if length else signal for signal in signals]
+        self._wholes = [(len(signal), encoder.calibrate(signal), error_metrics(signal)) for signal in signals]
+
+    def __call__(self, population: Population) -> Reading:
+        readings = [self._read(index, population) for index in range(len(self.signals))]
+        if len(readings) == 1:
+            return readings[0]
+        scores, rates, snrs = np.array(readings).swapaxes(0, 1)
+        return Reading(scores.mean(axis=0), rates.max(axis=0), snrs.min(axis=0))
+
+    def _read(self, index: int, population: Population) -> Reading:
+        signal, (length, calibration, of_error) = self.signals[index], self._wholes[index]
+        size = next(len(column) for column in population.values() if not isinstance(column, str))
+        population = population | {name: np.full(size, value) for name, value in calibration.items()}
+        errors, counts = self.encoder.score(signal, self.rate, population)
+        errors = errors * (length / len(signal))
+        snr = of_error["snr_centered"](errors)
+        if self.objective in of_error:
+            return Reading(of_error[self.objective](errors), counts / len(signal), snr)
+        # sMAPE needs each reconstruction, which the compiled scorers never form.
+        trains = (self.encoder.encode(signal, self.rate, candidate(population, i)) for i in range(size))
+        scores = [
+            signal_metrics(signal, self.encoder.decode(t, len(signal), self.rate), 0)[self.objective] for t in trains
+        ]
+        return Reading(np.array(scores), counts / len(signal), snr)
