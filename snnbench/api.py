@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -156,6 +157,7 @@ def classify(
     y: ArrayLike,
     *,
     test: tuple[ArrayLike, ArrayLike] | None = None,
+    model: Any = None,
     runs: int = 1,
     seed: int = 1,
     jobs: int | None = 1,
@@ -163,7 +165,9 @@ def classify(
 ) -> Classification:
     """Train on rows `x`, an array or a DataFrame, with labels `y`; convert to spikes, tune and test.
 
-    Without `test`, a pair like (x, y), a fifth of the rows is held back. `settings` are further keys of the command's
+    Without `test`, a pair like (x, y), a fifth of the rows is held back. `model` is your own trained
+    network: a PyTorch module, whose input `shape` must be given unless it is flat, or the path of an ONNX file.
+    `settings` are further keys of the command's
     config, such as `timesteps=4` or `neuron="lif"`.
     """
     tables = {}
@@ -177,8 +181,15 @@ def classify(
     dataset = classifying.dataset_of(
         "data", tables, _LABELS, settings.pop("ignore", []), settings.pop("categorical", [])
     )
-    config = validate(classifier_config.Settings, {"runs": runs, "seed": seed, **settings})
-    records = _records(classifying.plan_dataset(config, dataset), jobs)
+    own: dict[str, Any] = {} if model is None else {"pretrained": {}}
+    config = validate(classifier_config.Settings, {"runs": runs, "seed": seed, **own, **settings})
+    if model is None or isinstance(model, str | Path):
+        network = None if model is None else classifying.read_network(Path(model))
+    else:
+        from snnbench.networks.from_torch import from_module
+
+        network = from_module(model, tuple(config.shape or [len(dataset.schema.numeric)]))
+    records = _records(classifying.plan_dataset(config, dataset, network), jobs)
     models = {method: classifying.model_of(record) for method, record in classifying.best_models(records).items()}
     return Classification(pd.DataFrame(rows_of(records)), models)
 

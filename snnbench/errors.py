@@ -17,6 +17,10 @@ class RunError(RuntimeError):
     """The input was valid, but a run gave no result."""
 
 
+class InputWarning(UserWarning):
+    """The input was used, but not in full."""
+
+
 @contextmanager
 def located(place: object) -> Iterator[None]:
     """Put a file, channel or key in front of any InputError raised inside."""

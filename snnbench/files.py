@@ -8,6 +8,7 @@ import lzma
 import math
 import re
 import secrets
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +21,17 @@ import pandas as pd
 from snnbench.errors import InputError, unknown
 
 PARTIAL = ".partial-"  # starts the name of a file that is still being written
-COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+def _only_member(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
+        if len(names) != 1:
+            raise InputError(f"this archive holds {len(names)} files, not one. Unpack it first.")
+        return archive.open(names[0])
+
+
+COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _only_member}
 MOST_UNPACKED_BYTES = 2 * 2**30
 
 
@@ -33,6 +44,11 @@ def require_file(path: Path) -> None:
         raise InputError(f"no such file. {hint[1]}{hint[2]}".strip())
     if path.stat().st_size == 0:
         raise InputError("the file is empty.")
+
+
+def format_of(path: Path) -> str:
+    """The suffix that tells a file's format: .csv for x.CSV.gz."""
+    return (Path(path.stem) if path.suffix.lower() in COMPRESSED else path).suffix.lower()
 
 
 def read_bytes(path: Path) -> bytes:
@@ -50,7 +66,7 @@ def read_bytes(path: Path) -> bytes:
                     raise InputError(
                         f"this unpacks to more than {MOST_UNPACKED_BYTES >> 30} GiB, the limit. Unpack it first."
                     )
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+    except (OSError, EOFError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"this compressed file is damaged or cut short ({error}).") from None
     return bytes(data)
 
@@ -97,7 +113,10 @@ def csv_text(frame: Any, path: Path | None = None) -> str | None:
     """A DataFrame at full precision. Text that a spreadsheet would run as a formula gets an apostrophe."""
     frame = frame.copy(deep=False)
     for name in frame.select_dtypes(exclude=["number", "bool"]):
-        frame[name] = pd.Series([_inert(value) for value in frame[name]], frame.index, object)
+        if frame[name].dtype == "category":
+            frame[name] = frame[name].cat.rename_categories(_inert)
+        else:
+            frame[name] = pd.Series([_inert(value) for value in frame[name]], frame.index, object)
     return frame.rename(columns=_inert).to_csv(path, index=False, lineterminator="\n")
 
 

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 
 from snnbench.errors import InputError, RunError
 
@@ -12,6 +13,7 @@ def main() -> None:
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a user's names
+    warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
     try:
         app(prog_name="snnbench")
     except InputError as error:

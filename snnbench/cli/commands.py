@@ -32,6 +32,7 @@ def _argument(metavar: str, about: str) -> Any:
 
 Signal = Annotated[str, _argument("INPUT", "A YAML config, a recording, or sines, steps, trended or event.")]
 Json = Annotated[bool, option("--json", None, "Print one JSON document, and nothing else.")]
+Sheet = Annotated[str | None, option("--part", "NAME", "A workbook's sheet.")]
 Overwrite = Annotated[bool, option("--force", None, "Replace the file if it exists.")]
 
 
@@ -121,12 +122,27 @@ def predict(
     model: Annotated[Path, _argument("MODEL", "A model that classify saved, or its result folder.")],
     source: Annotated[Path, _argument("INPUT", "A table with the model's columns, in any order.")],
     out: Annotated[Path | None, option("--out", "FILE.csv", "Default: standard output.")] = None,
+    part: Sheet = None,
+    nir: Annotated[str | None, option("--nir", "hard|subtract", "Predict as the exported network does.")] = None,
     force: Overwrite = False,
 ) -> None:
     """Apply a saved model to new rows."""
     from snnbench.cli import tools
 
-    tools.predict(model, source, out, force)
+    tools.predict(model, source, out, part, nir, force)
+
+
+@app.command()
+def export(
+    source: Annotated[Path, _argument("MODEL", "A saved model or a spike file, or its result folder.")],
+    out: Annotated[Path, option("--out", "FILE", "FILE.nir for a model; FILE.csv for spikes, one row each.")],
+    snntorch: Annotated[bool, option("--snntorch", None, "Write neurons that snnTorch imports with no leak.")] = False,
+    force: Overwrite = False,
+) -> None:
+    """Hand a network (NIR) or spikes (CSV) to other tools."""
+    from snnbench.cli import tools
+
+    tools.export(source, out, snntorch, force)
 
 
 @app.command()
@@ -146,12 +162,13 @@ def stats(
     paths: Annotated[list[Path], _argument("PATH...", "Result folders, or tables: long, or one column a method.")],
     output: OutputFlags,
     metric: Annotated[str | None, option("--metric", "COLUMN", "The column to compare. Default: score.")] = None,
+    part: Sheet = None,
     minimize: Annotated[bool | None, option("--minimize/--maximize", None, "Default: as the metric implies.")] = None,
 ) -> None:
     """Test which method is best: Friedman and Wilcoxon tests."""
     from snnbench.cli import tools
 
-    tools.stats(paths, metric, None if minimize is None else not minimize, output)
+    tools.stats(paths, metric, part, None if minimize is None else not minimize, output)
 
 
 @app.command("list")

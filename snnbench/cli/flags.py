@@ -37,6 +37,10 @@ class SignalFlags:
     start: Annotated[int | None, option("--start", "N", "First sample, from 0.")] = None
     stop: Annotated[int | None, option("--stop", "N", "The sample after the last.")] = None
     fill_gaps: Annotated[bool, option("--fill-gaps", None, "Interpolate over missing samples.")] = False
+    channels_in: Annotated[str | None, option("--channels-in", "rows|columns", "Where the shape leaves it open.")] = (
+        None
+    )
+    part: Annotated[str | None, option("--part", "NAME", "A workbook's sheet, or a MAT or NPZ variable.")] = None
     encoder: Annotated[str | None, option("--encoder", "NAME", "See `snnbench list`.")] = None
     param: Annotated[list[str] | None, option("--param", "KEY=VALUE", "Fix an encoder's parameter. Repeats.")] = None
     max_afr: Annotated[float | None, option("--max-afr", "X", "Most spikes a sample.")] = None
@@ -63,6 +67,8 @@ class SearchFlags:
 class ClassifyFlags:
     target: Annotated[str | None, option("--target", "COLUMN", "The column of labels.")] = None
     test: Annotated[Path | None, option("--test", "FILE", "Test rows. Default: a fifth of INPUT.")] = None
+    part: Annotated[str | None, option("--part", "NAME", "A workbook's sheet.")] = None
+    network: Annotated[Path | None, option("--network", "FILE.onnx", "Convert your own trained network.")] = None
     timesteps: Annotated[int | None, option("--timesteps", "N", "Simulated steps for each row. Default: 8.")] = None
 
 

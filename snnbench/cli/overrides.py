@@ -76,11 +76,12 @@ def _signals(data: Data, flags: SignalFlags, model: type[Experiment]) -> None:
     shared = _given(
         rate=flags.rate, channels=flags.channel, start=flags.start, stop=flags.stop, fill_gaps=flags.fill_gaps
     )
+    shared |= _given(channels_in=flags.channels_in, part=flags.part)
     if "signals" in data:
         sources = [SignalSource.from_text(s) if isinstance(s, str) else s for s in _as_list(data["signals"])]
         data["signals"] = [source | shared if isinstance(source, dict) else source for source in sources]
     elif shared:
-        raise InputError("--rate, --channel, --start, --stop and --fill-gaps need signals, and there are none.")
+        raise InputError("flags such as --rate and --channel need signals, and there are none.")
     if flags.encoder and not _is_called(data.get("encoder"), flags.encoder):
         data["encoder"] = {"name": flags.encoder}  # another encoder's parameters do not carry over
     seen = set()
@@ -112,7 +113,11 @@ def _search(data: Data, flags: SearchFlags, model: type[Experiment]) -> None:
 
 
 def _classify(data: Data, flags: ClassifyFlags, model: type[Experiment]) -> None:
-    data |= _given(target=flags.target, timesteps=flags.timesteps, test=flags.test and flags.test.absolute())
+    data |= _given(
+        target=flags.target, timesteps=flags.timesteps, test=flags.test and flags.test.absolute(), part=flags.part
+    )
+    if flags.network:
+        _assign(data, ["pretrained", "path"], flags.network.absolute())
 
 
 def _split(assignment: str) -> tuple[str, Any]:
@@ -135,7 +140,8 @@ def _assign(node: Any, path: list[str], value: Any) -> None:
     if len(path) == 1:
         node[step] = value
     else:
-        node[step] = _named(node[step] if isinstance(node, list) else node.get(step))
+        inner = node[step] if isinstance(node, list) else node.get(step)
+        node[step] = {"path": inner} if step in ("pretrained", "signals") and isinstance(inner, str) else _named(inner)
         _assign(node[step], path[1:], value)
 
 

@@ -29,18 +29,43 @@ def decode(spikes: Path, out: Path, force: bool) -> None:
     print(f"Wrote {out}: {frame.shape[1]} channel(s) of {len(frame)} samples.")
 
 
-def predict(model: Path, source: Path, out: Path | None, force: bool) -> None:
+def predict(model: Path, source: Path, out: Path | None, part: str | None, nir: str | None, force: bool) -> None:
     from snnbench.data.tables import read_table
     from snnbench.experiments.model import Classifier
 
     classifier = Classifier.load(model / "model.npz" if model.is_dir() else model)
+    classifier = classifier.as_exported(nir) if nir else classifier
     with located(source):
-        predictions = classifier.table(read_table(source))
+        predictions = classifier.table(read_table(source, part))
     if out is None:
         print(csv_text(predictions), end="")
     else:
         write_csv(writable(out, force), predictions)
         print(f"Wrote {out}: {len(predictions)} predictions of {classifier.method}.")
+
+
+def export(source: Path, out: Path, for_snntorch: bool, force: bool) -> None:
+    from snnbench.experiments.model import Classifier
+    from snnbench.experiments.spikes import Encoding
+
+    if out.suffix.lower() == ".csv":
+        events = Encoding.load(source / "spikes.npz" if source.is_dir() else source).events()
+        write_csv(writable(out, force), events)
+        print(f"Wrote {out}: {len(events)} spikes.")
+        return
+    if out.suffix.lower() != ".nir":
+        raise InputError(f"{out} should end in .nir for a model, or in .csv for spikes.")
+    model = Classifier.load(source / "model.npz" if source.is_dir() else source)
+    model.export(writable(out, force), for_snntorch)
+    scores = model.tested
+    print(f"Wrote {out}: {model.method}. Run it for {model.timesteps} steps, and average its output.")
+    print(f"Its {scores['metric']} on the test rows is {scores['own']:.4f} in snnbench. As exported, it is:")
+    print(f"  {scores['hard']:.4f} where a spike resets the potential to 0, as the file says")
+    if not for_snntorch:
+        print(f"  {scores['subtract']:.4f} where a spike subtracts the threshold")
+        print("snnTorch 1.0 adds a leak to NIR's IF neurons. For it, export with --snntorch.")
+    if scores["hard"] < scores["own"] - 0.005:
+        print("`snnbench classify --set nir=hard` tunes the network for these limits.")
 
 
 def fetch(name: str, force: bool) -> None:
@@ -56,16 +81,16 @@ def fetch(name: str, force: bool) -> None:
         print(f"{name} is in {datasets.folder_of(name)}")
 
 
-def stats(paths: list[Path], metric: str | None, maximize: bool | None, output: OutputFlags) -> None:
+def stats(paths: list[Path], metric: str | None, part: str | None, maximize: bool | None, output: OutputFlags) -> None:
     from snnbench.cli.running import present
     from snnbench.experiments.scores import read_scores
     from snnbench.report import stats as report
     from snnbench.runner import folder as folders
     from snnbench.runner.plan import Plan
 
-    scores, inputs = read_scores(paths, metric, maximize)
+    scores, inputs = read_scores(paths, metric, maximize, part)
     comparison = scores.compare()
-    settings = {"metric": scores.metric, "maximize": scores.maximize}
+    settings = {"metric": scores.metric, "maximize": scores.maximize, "part": part}
     manifest = folders.manifest_for(Plan("stats", [], 0, scores.metric, scores.maximize, settings, {}, {}, inputs, str))
     folder = folders.choose(manifest, output.out, paths[0].resolve().stem, output.force)
     folders.claim(folder, manifest, output.force)

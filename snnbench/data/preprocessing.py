@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from snnbench.data.labelled import Features, Schema
+from snnbench.data.labelled import LARGEST, Features, Schema
 from snnbench.space import Array
 
 MOST_CATEGORIES = 64  # of a column; rarer ones, and those seen once, set no input
@@ -81,13 +81,19 @@ def fit_table(train: Features) -> Preprocessor:
     return Preprocessor(np.array(column, int), list(category), *(np.array(s, float) for s in stats), -limits, limits)  # type: ignore[call-arg]
 
 
+def as_given(inputs: int, center: float, scale: float) -> Preprocessor:
+    """For a network that was trained elsewhere: every column, in order. A gap counts as `center`."""
+    ones = np.ones(inputs)
+    return Preprocessor(
+        np.arange(inputs), [None] * inputs, center * ones, center * ones, scale * ones, -LARGEST * ones, LARGEST * ones
+    )
+
+
 def fit_image(train: Features) -> Preprocessor:
     """One scale for all values, to 0 .. 1, so that neighbours stay comparable and a black pixel costs no work."""
     low, high = float(np.nanmin(train.numbers)), float(np.nanmax(train.numbers))
-    ones = np.ones(train.numbers.shape[1])
-    return Preprocessor(
-        np.arange(len(ones)), [None] * len(ones), low * ones, low * ones, ((high - low) or 1) * ones, 0 * ones, ones
-    )
+    plain = as_given(train.numbers.shape[1], low, (high - low) or 1)
+    return replace(plain, low=np.zeros(len(plain.low)), high=np.ones(len(plain.high)))
 
 
 def rank_by_trees(x: Array, y: Array, seed: int, smallest: int) -> Array:

@@ -69,6 +69,16 @@ def held(samples: Array) -> Callable[[], Array]:
     return partial(np.asarray, samples)
 
 
+def in_rows(rows: int, columns: int, given: str | None) -> bool:
+    """Whether a matrix has one channel a row. Recordings have more samples than channels, but a short trial may not."""
+    if given is None and 1 < rows < columns < 4 * rows:
+        raise InputError(
+            f"with {rows} rows and {columns} columns, the channels could be either. Say which with --channels-in rows "
+            "or --channels-in columns."
+        )
+    return given == "rows" if given else rows < columns
+
+
 def from_array(array: Array, rate: float | None = None, prefix: str = "") -> list[Channel]:
     """The columns of an array (samples,) or (samples, channels), named by their number."""
     if array.dtype.kind not in "biuf" or array.ndim not in (1, 2) or array.size == 0:

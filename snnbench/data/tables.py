@@ -1,9 +1,11 @@
 """The one reader of tables, as people and spreadsheets save them."""
 
+import csv
 import io
 import re
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +16,7 @@ import pandas as pd
 
 from snnbench.data import numbers
 from snnbench.data.layout import ONE_COLUMN, SAMPLE_LINES, SPACES, Layout, cells, find_layout
+from snnbench.data.workbooks import sheet_text
 from snnbench.errors import InputError, unknown
 from snnbench.files import as_text, read_bytes
 from snnbench.space import Array
@@ -81,8 +84,10 @@ class Table:
         return values.to_numpy(float)
 
 
-def read_table(path: Path) -> Table:
-    return parse_table(as_text(read_bytes(path)))
+def read_table(path: Path, sheet: str | None = None, in_rows: Callable[[int, int], bool] | None = None) -> Table:
+    """Text or a workbook. `in_rows(rows, columns)` says whether to turn a table whose first row holds no names."""
+    text = sheet_text(path, sheet) if path.suffix.lower() in (".xlsx", ".xlsm") else as_text(read_bytes(path))
+    return parse_table(text, in_rows)
 
 
 def table_of(rows: Any) -> Table:
@@ -95,9 +100,11 @@ def table_of(rows: Any) -> Table:
     return Table(frame.astype(dict.fromkeys(frame.select_dtypes("category"), object)), named)
 
 
-def parse_table(text: str) -> Table:
-    lines, line_numbers = _content(text)
-    layout = find_layout(lines)
+def parse_table(text: str, in_rows: Callable[[int, int], bool] | None = None) -> Table:
+    lines, line_numbers, layout = _content(text)
+    is_named = layout.names and sum(map(numbers.looks_numeric, layout.names)) < len(layout.names) / 2
+    if in_rows and not is_named and layout.width > 2 and in_rows(len(lines) - layout.first_row, layout.width):
+        return parse_table(_turned(lines, layout))
     lines, line_numbers = lines[layout.first_row :], line_numbers[layout.first_row :]
     if not lines:
         raise InputError("there is a header, but no rows below it.")
@@ -117,8 +124,20 @@ def parse_table(text: str) -> Table:
     return Table(frame[keep].set_axis(labels, axis="columns"), layout.names is not None, mark)
 
 
-def _content(text: str) -> tuple[list[str], list[int]]:
-    """The rows that are neither blank nor comments, and their line numbers."""
+def _turned(lines: list[str], layout: Layout) -> str:
+    """With rows as columns. A header of times becomes a time column."""
+    rows = [cells(line, layout.separator) for line in lines[layout.first_row :]]
+    if len({len(row) for row in rows}) > 1:
+        raise InputError("the rows differ in length. Save each channel as a file of its own.")
+    if layout.names and fold(layout.names[0]).startswith("time"):
+        rows.insert(0, layout.names)
+    text = io.StringIO()
+    csv.writer(text, delimiter=";" if layout.separator == ";" else "\t").writerows(zip(*rows, strict=False))
+    return text.getvalue()
+
+
+def _content(text: str) -> tuple[list[str], list[int], Layout]:
+    """The rows that are neither blank nor comments, their line numbers, and their layout."""
     lines: list[str] = []
     line_numbers: list[int] = []
     comment, quoted = (0, ""), False
@@ -142,8 +161,8 @@ def _content(text: str) -> tuple[list[str], list[int]]:
     layout = find_layout(lines)
     is_header = layout.names is None and layout.first_row == 0 and layout.width > 1 and layout.separator != SPACES
     if is_header and header and len(cells(header, layout.separator)) == layout.width:
-        return [header, *lines], [comment[0], *line_numbers]
-    return lines, line_numbers
+        return [header, *lines], [comment[0], *line_numbers], find_layout([header, *lines[:SAMPLE_LINES]])
+    return lines, line_numbers, layout
 
 
 def _parse_rows(lines: list[str], line_numbers: list[int], layout: Layout, mark: str) -> Any:

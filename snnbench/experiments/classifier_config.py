@@ -5,9 +5,20 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from snnbench.errors import InputError, lookup, require
-from snnbench.experiments.config import MOST_RUNS, Experiment, Method, Model, OptimizerConfig, Several, distinct, one_of
+from snnbench.experiments.config import (
+    MOST_RUNS,
+    ConfigPath,
+    Experiment,
+    Method,
+    Model,
+    OptimizerConfig,
+    Several,
+    distinct,
+    one_of,
+)
 from snnbench.networks.codings import CODINGS
 from snnbench.networks.neurons import NEURONS
+from snnbench.networks.to_nir import RESETS
 from snnbench.networks.training import Schedule
 from snnbench.optimizers import OPTIMIZERS
 from snnbench.space import settle
@@ -57,6 +68,18 @@ class FitnessConfig(Model):
     rows: int = Field(2000, ge=1, description="most rows that one evaluation simulates")
 
 
+class PretrainedConfig(Model):
+    path: ConfigPath | None = Field(None, description="an ONNX file")
+    center: float = Field(0, description="the network gets (value - center) / scale")
+    scale: float = Field(1, gt=0, description="255 for pixels that it was trained on as 0 to 1")
+    classes: Several[str] | None = Field(None, description="the label of each output; by default in sorted order")
+    unseen: bool = Field(False, description="it was trained on none of these rows, so they can supply test rows")
+
+    @classmethod
+    def from_text(cls, text: str) -> dict[str, Any]:
+        return {"path": text}
+
+
 class Settings(Experiment):
     test_share: float = Field(0.2, gt=0, lt=1, description="of the rows, where there is no test file")
     validation_share: float = Field(0.2, gt=0, lt=1, description="of the rest; at most 5000 rows")
@@ -70,11 +93,15 @@ class Settings(Experiment):
         "auto", description="accuracy or balanced_accuracy; auto balances if one class has twice the rows of another"
     )
     network: NetworkConfig = Field(NetworkConfig(), description="the ANN, and how it is trained")
+    pretrained: PretrainedConfig | None = Field(None, description="your own trained network, in place of ours")
     neuron: NeuronConfig = Field(
         NeuronConfig(), description="if, lif or srm. A number fixes a parameter; a range is tuned"
     )
     coding: Annotated[str, one_of("coding", CODINGS)] = Field("current", description=", ".join(CODINGS))
     timesteps: int = Field(8, ge=1, le=4096, description="simulated steps for each row")
+    nir: Annotated[str, one_of("reset", RESETS)] | None = Field(
+        None, description="tune and test within NIR's limits, for a tool whose reset is hard or subtract"
+    )
     baselines: Several[Annotated[str, one_of("baseline", BASELINES)]] = Field(
         list(BASELINES[:4]), description=f"methods without tuning: {', '.join(BASELINES)}"
     )
@@ -117,6 +144,12 @@ class Settings(Experiment):
         )
         if not (self.baselines or self.optimizers):
             raise InputError("there is no method to run. List baselines or optimizers.")
+        if self.nir and (
+            self.neuron.name != "if" or self.neuron.given["adaptation"] != 0 or self.coding in ("latency", "phase")
+        ):
+            raise InputError("nir needs `if` neurons with no adaptation, and neither latency nor phase coding.")
+        if self.pretrained and self.coding == "population":
+            raise InputError("population coding needs a network that was trained on it. Choose another coding.")
         if self.network.convolution:
             require("torch", "torch", "A convolutional network")
         for baseline in set(self.baselines) & set(TORCH_BASELINES):

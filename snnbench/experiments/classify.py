@@ -14,16 +14,17 @@ from threadpoolctl import threadpool_limits
 from snnbench.data import datasets
 from snnbench.data.labelled import Dataset, Features, aligned, number_classes, read_features, read_labels, read_schema
 from snnbench.data.tables import Table, read_table
-from snnbench.errors import InputError, listed, located
-from snnbench.experiments.classifier_config import Settings
+from snnbench.errors import InputError, listed, located, require
+from snnbench.experiments.classifier_config import PretrainedConfig, Settings
 from snnbench.experiments.config import ConfigPath, Several
 from snnbench.experiments.model import Classifier
 from snnbench.experiments.network_tuning import tune_network
 from snnbench.experiments.trial import Trial
 from snnbench.files import file_name, sha256
 from snnbench.metrics import classifier_metrics, confusion
-from snnbench.networks.conversion import convert, search_space, untuned
-from snnbench.networks.network import softmax
+from snnbench.networks import to_nir
+from snnbench.networks.conversion import search_space, untuned
+from snnbench.networks.network import Dense, Network, softmax
 from snnbench.networks.simulator import SpikingLayer
 from snnbench.runner.plan import Key, Outcome, Plan, Record, Run, seed_for
 from snnbench.runner.results import Results
@@ -37,6 +38,7 @@ CNN_CHANNELS = [16, 32]
 class Config(Settings):
     data: ConfigPath = Field(description="a labelled table, or a data set's name")
     target: str | None = Field(None, description="the column of labels; by default class, label, target or y")
+    part: str | None = Field(None, description="a workbook's sheet")
     test: ConfigPath | None = Field(None, description="a table of test rows")
     ignore: Several[str] = Field([], description="columns to leave out")
     categorical: Several[str] = Field([], description="columns of numbers that are categories")
@@ -75,7 +77,7 @@ def _open(config: Config) -> Dataset:
     tables = {}
     for path in paths:
         with located(path):
-            tables[str(path)] = read_table(path)
+            tables[str(path)] = read_table(path, config.part)
     hashes = [sha256(path) for path in paths]
     if len(set(hashes)) < len(paths):
         raise InputError(f"{config.test} is the training table itself. Leave --test out, and test rows are held back.")
@@ -90,11 +92,12 @@ class _Shared:
     dataset: Dataset
     settings: Settings
     seed: int
+    pretrained: Network | None
 
 
 @lru_cache(maxsize=1)
 def _trial(shared: _Shared) -> Trial:
-    return Trial(shared.dataset, shared.settings, shared.seed)
+    return Trial(shared.dataset, shared.settings, shared.seed, shared.pretrained)
 
 
 def _run(shared: _Shared, method: str, seed: int) -> Outcome:
@@ -114,7 +117,12 @@ def _tested(trial: Trial, probabilities: Array, costs: tuple[float, float, float
     }
     arrays = {"confusion": confusion(y, probabilities)}
     if model:
-        details["model"], weights = model.pack()
+        tested = {"metric": trial.settings.objective, "own": metrics[trial.settings.objective]}
+        if not to_nir.obstacle(model.spiking, model.coding):
+            tested |= {
+                reset: trial.test.accuracy(model.as_exported(reset).logits(trial.test.x)) for reset in to_nir.RESETS
+            }
+        details["model"], weights = replace(model, tested=tested).pack()
         arrays |= weights
     return Outcome(metrics[trial.settings.objective], 0, metrics, details=details, arrays=arrays)
 
@@ -158,7 +166,7 @@ def _spiking(trial: Trial, method: str, seed: int) -> Outcome:
     optimum = tune_network(trial, settings.tuners[method], seed) if method in settings.tuners else None
     start = 0.0 if method == "dsnn" else 0.5
     values = optimum.parameters if optimum else untuned(settings.neuron.name, settings.neuron.given, len(levels), start)
-    layers = convert(levels, values, settings.timesteps)
+    layers = trial.convert(levels, values)
 
     activity = trial.simulator.run(trial.test.x, settings.timesteps, layers)
     macs = trial.network.multiplications()[0] if settings.coding == "current" else 0
@@ -206,7 +214,37 @@ def _curve(trial: Trial, layers: list[SpikingLayer]) -> list[tuple[int, float]]:
     return [(steps, rows.accuracy(trial.simulator.run(rows.x, steps, layers).logits)) for steps in counts]
 
 
-def plan_dataset(settings: Settings, dataset: Dataset) -> Plan:
+def _matched(network: Network, own: PretrainedConfig, settings: Settings, dataset: Dataset) -> Network:
+    """A user's network, checked against the data, with its outputs in the order of our classes."""
+    if not (dataset.test_rows or own.unseen):
+        raise InputError(
+            "a score on rows that the network was trained on would be too high. Give rows that it never saw with "
+            "--test, or, if it saw none of these, say so with --set pretrained.unseen=true."
+        )
+    schema, x, last = dataset.schema, dataset.features.numbers, list(network.stages())[-1].layer
+    if schema.categorical or len(schema.numeric) != math.prod(network.shape):
+        found = f"{len(schema.numeric)} numeric and {len(schema.categorical)} other columns"
+        raise InputError(f"the network takes {math.prod(network.shape)} numbers, but the table has {found}.")
+    if np.isnan(x).any():
+        raise InputError(
+            f"column '{schema.numeric[np.isnan(x).any(axis=0).argmax()]}' has gaps. Fill them as in training."
+        )
+    if settings.coding != "current" and not own.center <= x.min() <= x.max() <= own.center + own.scale:
+        raise InputError(f"{settings.coding} coding needs a network whose inputs lie in 0 to 1. Use current coding.")
+    outputs = [name.casefold() for name in own.classes or dataset.classes]
+    if len(outputs) != len(last.bias) or sorted(outputs) != sorted(name.casefold() for name in dataset.classes):
+        raise InputError(
+            f"the network has {len(last.bias)} outputs, which must be these classes: {listed(dataset.classes)}."
+        )
+    order = [outputs.index(name.casefold()) for name in dataset.classes]
+    return Network(network.shape, (*network.layers[:-1], Dense(last.weights[order], last.bias[order])))
+
+
+def plan_dataset(settings: Settings, dataset: Dataset, pretrained: Network | None = None) -> Plan:
+    if settings.pretrained:
+        if pretrained is None:
+            raise InputError("pretrained needs a network. Give an ONNX file with --network.")
+        pretrained = _matched(pretrained, settings.pretrained, settings, dataset)
     shape = settings.shape or (dataset.shape and list(dataset.shape))
     if shape and (dataset.schema.categorical or math.prod(shape) != len(dataset.schema.numeric)):
         found = f"{len(dataset.schema.numeric)} numeric and {len(dataset.schema.categorical)} other columns"
@@ -217,6 +255,7 @@ def plan_dataset(settings: Settings, dataset: Dataset) -> Plan:
     objective = balanced if settings.objective == "auto" else settings.objective
     settings = settings.model_copy(update={"shape": shape, "objective": objective})
     layers = len(settings.network.hidden) + len(settings.network.convolution)
+    layers = len(list(pretrained.stages())) - 1 if pretrained else layers
     space = search_space(settings.neuron.name, settings.neuron.given, layers)
     for optimizer in settings.optimizers:
         optimizer.optimizer.own_budget(space, optimizer.settings)  # refuses a grid past the limit
@@ -224,14 +263,30 @@ def plan_dataset(settings: Settings, dataset: Dataset) -> Plan:
     methods = {**dict.fromkeys(settings.baselines, {}), **{m: o.model_dump() for m, o in settings.tuners.items()}}  # noqa: RUF024
     runs = []
     for run in range(settings.runs):
-        shared = _Shared(dataset, settings, seed_for(settings.seed, dataset.name, "split", run))
+        shared = _Shared(dataset, settings, seed_for(settings.seed, dataset.name, "split", run), pretrained)
         runs += [Run(Key(dataset.name, method, run), partial(_run, shared, method), shared) for method in methods]
     facts = {"methods": methods, "problems": {dataset.name: dataset.fingerprint}, "inputs": dataset.inputs}
     return settings.to_plan("classify", runs, {"baselines", "optimizers", "runs"}, objective, True, **facts)
 
 
 def plan(config: Config) -> Plan:
-    return plan_dataset(config, _open(config))
+    dataset, path = _open(config), config.pretrained and config.pretrained.path
+    if not path:
+        return plan_dataset(config, dataset)
+    network = read_network(path)
+    return plan_dataset(config, replace(dataset, inputs=dataset.inputs | {path.name: sha256(path)}), network)
+
+
+def read_network(path: Path) -> Network:
+    with located(path):
+        if path.suffix.lower() in (".pt", ".pth", ".pkl"):
+            raise InputError(
+                "this is a pickle, which is never loaded. Export the network to ONNX, or use the Python API."
+            )
+        require("onnx", "exchange", "An ONNX file")
+        from snnbench.networks.from_onnx import read_onnx
+
+        return read_onnx(path)
 
 
 def best_models(records: list[Record]) -> dict[str, Record]:

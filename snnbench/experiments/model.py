@@ -1,6 +1,7 @@
 """A trained classifier with its preprocessing, in memory and as a file."""
 
-from dataclasses import asdict, dataclass, fields
+import json
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,9 @@ from snnbench.data.archive import read_archive, write_archive
 from snnbench.data.labelled import Features, Schema, aligned, read_features
 from snnbench.data.preprocessing import Preprocessor
 from snnbench.data.tables import Table, table_of
-from snnbench.errors import InputError, located, lookup
+from snnbench.errors import InputError, located, lookup, require
+from snnbench.files import replacing
+from snnbench.networks import to_nir
 from snnbench.networks.codings import CODINGS, receptive_fields
 from snnbench.networks.network import AveragePool, Convolution, Dense, Network, softmax
 from snnbench.networks.neurons import Neuron
@@ -39,19 +42,40 @@ class Classifier:
     coding: str
     timesteps: int
     spiking: list[SpikingLayer]  # one for each hidden layer; none for an ANN
+    tested: dict[str, Any] = field(default_factory=dict)  # test scores: its own, and as exported with each reset
 
     @cached_property
     def simulator(self) -> Simulator:
         return Simulator(self.network, self.coding)
 
-    def probabilities(self, rows: ArrayLike | Table) -> Array:
-        """(rows, classes), for an array or for a DataFrame, whose columns are matched by name."""
+    def inputs(self, rows: ArrayLike | Table) -> Array:
+        """What the network gets, (rows, inputs), for an array or for a DataFrame, whose columns are matched by name."""
         table = aligned(rows if isinstance(rows, Table) else table_of(rows), self.schema)
         features = read_features(table, self.schema, set(self.preprocessor.names(self.schema)))
-        x = input_values(self.preprocessor, self.coding, features)
-        return softmax(
-            self.simulator.run(x, self.timesteps, self.spiking).logits if self.spiking else self.network.logits(x)
-        )
+        return input_values(self.preprocessor, self.coding, features)
+
+    def logits(self, x: Array) -> Array:
+        return self.simulator.run(x, self.timesteps, self.spiking).logits if self.spiking else self.network.logits(x)
+
+    def probabilities(self, rows: ArrayLike | Table) -> Array:
+        """(rows, classes)."""
+        return softmax(self.logits(self.inputs(rows)))
+
+    def as_exported(self, reset: str = "hard") -> "Classifier":
+        """This model as its NIR file runs in a tool whose reset is `hard` or `subtract`."""
+        to_nir.require_exportable(self.spiking, self.coding)
+        reset = lookup("reset", reset, {name: name for name in to_nir.RESETS})
+        network, spiking = to_nir.folded(self.network, self.spiking, self.timesteps, reset)
+        return replace(self, network=network, spiking=spiking)
+
+    def export(self, path: str | Path, for_snntorch: bool = False) -> None:
+        """Write it as NIR. The graph's metadata holds the classes, the steps and the preprocessing, as JSON."""
+        require("nir", "exchange", "Export")
+        inputs = {name: np.asarray(value).tolist() for name, value in vars(self.preprocessor).items()}
+        inputs["column"] = self.preprocessor.names(self.schema)
+        facts = {"classes": self.classes, "timesteps": self.timesteps, "coding": self.coding, "inputs": inputs}
+        with replacing(Path(path)) as partial:
+            to_nir.write_nir(partial, self.as_exported().network, for_snntorch, {"snnbench": json.dumps(facts)})
 
     def predict(self, rows: ArrayLike | Table) -> Array:
         """Each row's class, as text."""
@@ -68,7 +92,7 @@ class Classifier:
         arrays: dict[str, Array] = {}
 
         def described(part: Any, prefix: str) -> dict[str, Any]:
-            values = {field.name: getattr(part, field.name) for field in fields(part)}
+            values = {item.name: getattr(part, item.name) for item in fields(part)}
             arrays.update({f"{prefix}.{k}": value for k, value in values.items() if isinstance(value, np.ndarray)})
             return {name: value for name, value in values.items() if not isinstance(value, np.ndarray)}
 
@@ -76,7 +100,7 @@ class Classifier:
         meta = {
             "kind": "model",
             "format_version": FORMAT_VERSION,
-            **{name: getattr(self, name) for name in ("method", "classes", "coding", "timesteps")},
+            **{name: getattr(self, name) for name in ("method", "classes", "coding", "timesteps", "tested")},
             "schema": asdict(self.schema),
             "inputs": described(self.preprocessor, "inputs"),
             "shape": self.network.shape,
@@ -111,6 +135,7 @@ class Classifier:
             meta["coding"],
             meta["timesteps"],
             spiking,
+            meta["tested"],
         )
 
     def save(self, path: str | Path) -> None:

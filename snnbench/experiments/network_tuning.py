@@ -12,7 +12,7 @@ import numpy as np
 from snnbench.experiments.config import OptimizerConfig
 from snnbench.experiments.trial import Trial
 from snnbench.experiments.tuning import search
-from snnbench.networks.conversion import convert, search_space, untuned
+from snnbench.networks.conversion import search_space, untuned
 from snnbench.networks.network import softmax
 from snnbench.networks.simulator import Activity, joined
 from snnbench.optimizers.loop import Optimum, Problem
@@ -33,7 +33,7 @@ def tune_network(trial: Trial, optimizer: OptimizerConfig, seed: int) -> Optimum
     probabilities, ceiling = softmax(logits), validation.accuracy(logits[: len(chosen)])
 
     def simulate(values: Values) -> Activity:
-        layers = convert(levels, values, settings.timesteps)
+        layers = trial.convert(levels, values)
         return joined([trial.simulator.respond(stimulus, layers) for stimulus in stimuli])
 
     plain = untuned(settings.neuron.name, settings.neuron.given, len(levels))

@@ -110,14 +110,14 @@ def _metric_column(metric: str | None, numeric: list[str], table: Table) -> str:
     return candidates[0]
 
 
-def _read(path: Path, metric: str | None) -> tuple[Scores, dict[str, str], str]:
+def _read(path: Path, metric: str | None, sheet: str | None) -> tuple[Scores, dict[str, str], str]:
     """The scores, each problem's fingerprint if it is known, and the file's SHA-256."""
     file = path / "runs.csv" if path.is_dir() else path
     manifest = read_manifest(file.parent) if file.name == "runs.csv" else None
     with located(file):
         if path.is_dir() and not file.exists():
             raise InputError("no such file, so this is not a finished result folder.")
-        scores = _of_table(read_table(file), metric)
+        scores = _of_table(read_table(file, sheet), metric)
     if manifest and scores.metric == "score":
         scores = replace(scores, metric=manifest["metric"], maximize=manifest["maximize"])
     if manifest:
@@ -126,13 +126,15 @@ def _read(path: Path, metric: str | None) -> tuple[Scores, dict[str, str], str]:
     return scores, manifest["problems"] if manifest else {}, sha256(file)
 
 
-def read_scores(paths: list[Path], metric: str | None, maximize: bool | None) -> tuple[Scores, dict[str, str]]:
+def read_scores(
+    paths: list[Path], metric: str | None, maximize: bool | None, sheet: str | None = None
+) -> tuple[Scores, dict[str, str]]:
     """The scores of all paths together, and each input's SHA-256. Names that clash get their source's name."""
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("a path is given twice, which would count its runs twice.")
     names = [path.resolve().name for path in paths]
     names = names if len(set(names)) == len(names) else [str(path) for path in paths]
-    parts, fingerprints, hashes = zip(*(_read(path, metric) for path in paths), strict=True)
+    parts, fingerprints, hashes = zip(*(_read(path, metric, sheet) for path in paths), strict=True)
     if len(metrics := {part.metric.casefold() for part in parts} - {"score"}) > 1:
         raise InputError(f"the inputs measure different things ({listed(sorted(metrics))}). Choose one with --metric.")
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from snnbench.data.recordings import read_recording
+from snnbench.data.recordings import Hints, parts_of, read_recording, recording_files
 from snnbench.data.signals import Channel
 from snnbench.data.synthetic import LENGTH, RATE, SYNTHETIC, generate
 from snnbench.data.tables import match_name
@@ -18,12 +18,16 @@ from snnbench.files import sha256
 
 
 class SignalSource(Model):
-    path: ConfigPath | None = Field(None, description="a recording")
+    path: ConfigPath | None = Field(None, description="a recording, or a folder or glob of them")
     channels: Several[str] | None = Field(None, description="the channels to take; by default all")
     rate: float | None = Field(None, gt=0, description="sampling rate in Hz; by default the file's")
     start: int = Field(0, ge=0, description="first sample, from 0")
     stop: int | None = Field(None, ge=1, description="the sample after the last")
     fill_gaps: bool = Field(False, description="interpolate over missing samples")
+    channels_in: Annotated[str, one_of("layout", ("rows", "columns"))] | None = Field(
+        None, description="rows or columns; by default the shorter side of a matrix"
+    )
+    part: str | None = Field(None, description="a workbook's sheet, or the variable of a MAT or NPZ file")
     synthetic: Annotated[str, one_of("synthetic signal", SYNTHETIC)] | None = Field(
         None, description="in place of path: sines, steps, trended or event"
     )
@@ -76,18 +80,28 @@ class Signals:
 
 def open_signals(sources: list[SignalSource]) -> Signals:
     """Channels keep their names. With several files, each is named `file/channel`."""
-    labels = _labels([source.path for source in sources if source.path])
-    found: list[tuple[Channel, str]] = []
+    listed: list[tuple[SignalSource, Path | None]] = []
     for source in sources:
-        place = str(source.path or source.synthetic)
+        with located(source.path):
+            listed += [(source, file) for file in recording_files(source.path)] if source.path else [(source, None)]
+    labels = _labels([file for _, file in listed if file])
+    found: list[tuple[Channel, str]] = []
+    for source, file in listed:
+        place = str(file or source.synthetic)
         with located(place):
-            channels = source.select(read_recording(source.path) if source.path else source.made())
-        prefix = f"{labels[source.path]}/" if source.path and len(labels) > 1 else ""
+            channels = source.select(
+                read_recording(file, Hints(source.channels_in, source.part)) if file else source.made()
+            )
+        prefix = f"{labels[file]}/" if file and len(labels) > 1 else ""
         found += [(replace(channel, name=prefix + channel.name), place) for channel in channels]
     counts = Counter(channel.name for channel, _ in found)  # one channel may be listed for several stretches
     found = [(c if counts[c.name] == 1 else replace(c, name=f"{c.name}@{c.start}"), place) for c, place in found]
     distinct("channel", (channel.name for channel, _ in found), "List it once.")
-    inputs = {label: sha256(path) for path, label in labels.items()}
+    inputs = {
+        label.removesuffix(file.name) + part.name: sha256(part)
+        for file, label in labels.items()
+        for part in parts_of(file)
+    }
     return Signals([channel for channel, _ in found], {channel.name: place for channel, place in found}, inputs)
 
 

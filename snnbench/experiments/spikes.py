@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from snnbench.data.archive import read_archive, write_archive
 from snnbench.encoders import ENCODERS
@@ -49,6 +50,33 @@ class Encoding:
         for column, channel in zip(signal.T, self.channels, strict=True):
             column[: channel.length] = channel.decode()
         return signal[:, 0] if self.vector else signal
+
+    def dense(self, polarities: bool = False, lead: bool = False) -> Array:
+        """The spikes as float32 (samples, channels) of -1, 0 and 1: time first, as snnTorch and SpikingJelly take them.
+
+        With `polarities`, of 0 and 1 and twice as wide: all positive trains, then all negative ones. With `lead`, it
+        starts at the earliest spike if that lies before sample 0; without, such spikes are left out.
+        """
+        first = min(int(channel.train.sample.min(initial=0)) for channel in self.channels) if lead else 0
+        spikes = np.zeros((max(channel.length for channel in self.channels) - first, len(self.channels)), np.float32)
+        for column, channel in zip(spikes.T, self.channels, strict=True):
+            column[:] = channel.train.dense(first, first + len(spikes))
+        return np.hstack([spikes > 0, spikes < 0], dtype=np.float32) if polarities else spikes
+
+    def events(self) -> Any:
+        """A DataFrame with one row a spike, by time from the recording's start: in seconds, or else in samples."""
+        in_seconds = all(channel.rate for channel in self.channels)
+        times = np.concatenate(
+            [(c.start + c.train.sample) / c.rate if in_seconds else c.start + c.train.sample for c in self.channels]
+        )
+        numbers = np.repeat(np.arange(len(self.channels)), [len(channel.train.sample) for channel in self.channels])
+        order = times.argsort(kind="stable")
+        columns = {
+            "channel": pd.Categorical.from_codes(numbers[order], [channel.name for channel in self.channels]),
+            "time" if in_seconds else "sample": times[order],
+            "polarity": np.concatenate([channel.train.polarity for channel in self.channels])[order],
+        }
+        return pd.DataFrame(columns)
 
     def save(self, path: str | Path) -> None:
         trains = [channel.train for channel in self.channels]

@@ -12,11 +12,12 @@ from snnbench.errors import RunError
 from snnbench.experiments.classifier_config import NetworkConfig, Settings
 from snnbench.experiments.model import input_values
 from snnbench.networks.codings import FIELDS
-from snnbench.networks.conversion import Levels, calibrate
+from snnbench.networks.conversion import Levels, calibrate, convert
 from snnbench.networks.network import Dense, Network, Shape
-from snnbench.networks.simulator import Simulator
+from snnbench.networks.simulator import Simulator, SpikingLayer
+from snnbench.networks.to_nir import within_limits
 from snnbench.networks.training import Rows, train_dense
-from snnbench.space import Array
+from snnbench.space import Array, Values
 
 FEATURE_COUNTS = (8, 16, 32, 64, 256, 1024)
 CALIBRATION_ROWS = 5000
@@ -27,6 +28,7 @@ class Trial:
     dataset: Dataset
     settings: Settings
     seed: int
+    pretrained: Network | None = None
 
     @cached_property
     def split(self) -> Split:
@@ -39,6 +41,8 @@ class Trial:
 
     @cached_property
     def preprocessor(self) -> Preprocessor:
+        if own := self.settings.pretrained:
+            return preprocessing.as_given(len(self.dataset.schema.numeric), own.center, own.scale)
         train = self.dataset.features[self.split.train]
         if self.settings.shape:
             return preprocessing.fit_image(train)
@@ -118,7 +122,7 @@ class Trial:
 
     @cached_property
     def network(self) -> Network:
-        return self.fit(self.settings.network)
+        return self.pretrained or self.fit(self.settings.network)
 
     @cached_property
     def levels(self) -> Levels:
@@ -127,3 +131,7 @@ class Trial:
     @cached_property
     def simulator(self) -> Simulator:
         return Simulator(self.network, self.settings.coding)
+
+    def convert(self, levels: list[float], values: Values) -> list[SpikingLayer]:
+        layers = convert(levels, values, self.settings.timesteps)
+        return within_limits(layers, self.settings.timesteps, self.settings.nir) if self.settings.nir else layers

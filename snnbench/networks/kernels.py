@@ -81,7 +81,7 @@ def _integrate_and_fire(neuron: Any, currents: Array, state: Array, spikes: Arra
     one, leak, threshold = spread(_f32(1)), spread(_f32(neuron.leak)), spread(_f32(neuron.threshold))
     potentials, rises = state[0], state[1]
     for v in range(len(currents)):
-        charged = leak * load(potentials, v) + load(currents, v)  # Eq. 1
+        charged = leak * load(potentials, v) + (load(currents, v) + spread(_f32(neuron.drive)))  # Eq. 1
         level = threshold + load(rises, v) if neuron.adaptation else threshold
         fired = level <= charged  # Eq. 2 and 4
         store(potentials, v, charged * (one - fired) if neuron.hard_reset else charged - fired * level)  # Eq. 3

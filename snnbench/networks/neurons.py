@@ -19,6 +19,7 @@ class Neuron(NamedTuple):
     adaptation_decay: float = 0.0  # the share of that rise that a step keeps
     tau: float = 0.0  # above 0 for srm: the time that a potential takes to peak
     delay: int = 0  # axonal, for srm
+    drive: float = 0.0  # a constant current, for if and lif
 
 
 @dataclass(frozen=True)
