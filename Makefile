@@ -4,7 +4,8 @@ BIN := .venv/bin
 SNNBENCH := $(BIN)/snnbench
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint bench bsa-paper bsa-experiment-1 bsa-experiment-2
+.PHONY: demo test lint bench soak bsa-paper
+.DELETE_ON_ERROR:
 
 demo: .venv/installed
 	$(SNNBENCH) encode sines
@@ -21,10 +22,19 @@ lint: .venv/installed-dev
 bench: .venv/installed-peers
 	$(BIN)/python -m tests.benchmarks
 
-bsa-paper: bsa-experiment-1 bsa-experiment-2
+soak: .venv/installed-dev
+	$(BIN)/python -m tests.soak
 
-bsa-experiment-1 bsa-experiment-2: .venv/installed
-	$(SNNBENCH) optimize configs/$@.yaml
+bsa-paper: results/bsa-experiment-1 results/bsa-experiment-2
+
+# `make results/NAME` runs configs/NAME.yaml if that file, or one that it reads, has changed. The result is a link to a
+# folder named after its settings, so a changed config loses nothing. Under -j, each command takes one core.
+results/%/runs.csv: configs/%.yaml | .venv/installed
+	$(SNNBENCH) run $< --link results/$* $(if $(filter -j%,$(MAKEFLAGS)),--jobs 1) $(FLAGS)
+
+RESULTS := $(patsubst configs/%.yaml,results/%,$(wildcard configs/*.yaml))
+$(RESULTS): results/%: results/%/runs.csv ;
+-include $(wildcard results/.*.d)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

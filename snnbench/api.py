@@ -23,9 +23,10 @@ from snnbench.experiments.spikes import Encoding
 from snnbench.experiments.stream import Stream
 from snnbench.experiments.tuning import search
 from snnbench.optimizers.loop import Optimum, Problem
+from snnbench.runner.attempt import Failure, Orders
 from snnbench.runner.plan import Plan, Record
 from snnbench.runner.results import rows_of
-from snnbench.runner.workers import Failure, perform
+from snnbench.runner.workers import local_pool, perform
 from snnbench.space import Array, Range, Space, Value, candidate
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ def _entry(value: Setting) -> Value | Range:
 
 def _records(plan: Plan, jobs: int | None) -> list[Record]:
     records = {}
-    for end in perform(plan.runs, plan.seed, jobs):
+    for end in perform(plan.runs, Orders(plan.seed), local_pool(jobs, plan.runs)):
         if isinstance(end, Failure):
             raise RunError(f"{end.key.problem}: {end.cause}")
         records[end.key] = end

@@ -16,6 +16,7 @@ from snnbench.cli.flags import (
     grouped,
     option,
 )
+from snnbench.errors import InputError
 
 app = typer.Typer(
     add_completion=False,
@@ -117,6 +118,24 @@ def classify(
     _run("classify", source, output, run, table, search)
 
 
+@app.command("run")
+@grouped
+def run_config(
+    config: Annotated[Path, _argument("CONFIG", "A YAML config.")],
+    run: RunFlags,
+    output: OutputFlags,
+    link: Annotated[Path | None, option("--link", "PATH", "For make: link PATH to the finished folder.")] = None,
+) -> None:
+    """Run a config with the command that it is for."""
+    from snnbench.cli import running
+
+    if link and link.exists() and not link.is_symlink():
+        raise InputError(f"{link} exists and is not a link. Move it away.")
+    batch = running.run_experiment(None, str(config), output, run)
+    if link and not (run.dry_run or run.shard):
+        running.link_for_make(link, batch)
+
+
 @app.command()
 def predict(
     model: Annotated[Path, _argument("MODEL", "A model that classify saved, or its result folder.")],
@@ -162,13 +181,14 @@ def stats(
     paths: Annotated[list[Path], _argument("PATH...", "Result folders, or tables: long, or one column a method.")],
     output: OutputFlags,
     metric: Annotated[str | None, option("--metric", "COLUMN", "The column to compare. Default: score.")] = None,
+    by: Annotated[str | None, option("--by", "COLUMN", "Compare this column's values, as of a sweep.")] = None,
     part: Sheet = None,
     minimize: Annotated[bool | None, option("--minimize/--maximize", None, "Default: as the metric implies.")] = None,
 ) -> None:
     """Test which method is best: Friedman and Wilcoxon tests."""
     from snnbench.cli import tools
 
-    tools.stats(paths, metric, part, None if minimize is None else not minimize, output)
+    tools.stats(paths, tools.Question(metric, by, part, None if minimize is None else not minimize), output)
 
 
 @app.command("list")

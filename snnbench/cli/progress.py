@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import TypeVar
 
 from rich import progress
@@ -10,6 +11,11 @@ from rich.console import Console
 
 T = TypeVar("T")
 LINE_SECONDS = 15
+
+
+@cache
+def say_compiling() -> None:
+    print("Compiling the kernels for this CPU. They are kept for later runs.", file=sys.stderr, flush=True)
 
 
 def tracked(ends: Iterable[T], done: int, total: int, quiet: bool) -> Iterator[T]:

@@ -7,8 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from snnbench.cli.flags import OutputFlags
+from snnbench.cli.running import present, save_plots
 from snnbench.errors import InputError, located, lookup
+from snnbench.experiments.scores import Question, read_scores
 from snnbench.files import csv_text, strict_json, write_csv, write_text
+from snnbench.report import stats as stats_report
+from snnbench.runner import folder as folders
+from snnbench.runner.plan import Plan
 
 
 def writable(path: Path, force: bool) -> Path:
@@ -81,27 +86,25 @@ def fetch(name: str, force: bool) -> None:
         print(f"{name} is in {datasets.folder_of(name)}")
 
 
-def stats(paths: list[Path], metric: str | None, part: str | None, maximize: bool | None, output: OutputFlags) -> None:
-    from snnbench.cli.running import present
-    from snnbench.experiments.scores import read_scores
-    from snnbench.report import stats as report
-    from snnbench.runner import folder as folders
-    from snnbench.runner.plan import Plan
-
-    scores, inputs = read_scores(paths, metric, maximize, part)
+def stats(paths: list[Path], question: Question, output: OutputFlags) -> None:
+    scores, inputs = read_scores(paths, question)
     comparison = scores.compare()
-    settings = {"metric": scores.metric, "maximize": scores.maximize, "part": part}
-    manifest = folders.manifest_for(Plan("stats", [], 0, scores.metric, scores.maximize, settings, {}, {}, inputs, str))
+    manifest = folders.manifest_for(
+        Plan("stats", [], 0, scores.metric, scores.maximize, asdict(question), {}, {}, inputs, str)
+    )
     folder = folders.choose(manifest, output.out, paths[0].resolve().stem, output.force)
-    folders.claim(folder, manifest, output.force)
-    document = {"format_version": folders.FORMAT_VERSION, **asdict(comparison)}
-    files = [folder / name for name in ("stats.json", "summary.csv", "pairs.csv")]
-    write_text(files[0], strict_json(document))
-    write_csv(files[1], pd.DataFrame(comparison.summary))
-    write_csv(files[2], pd.DataFrame(comparison.pairs))
+    document, blocks = {"format_version": folders.FORMAT_VERSION, **asdict(comparison)}, stats_report.blocks(comparison)
+    with folders.claimed(folder, manifest, output.force):
+        write_text(folder / "stats.json", strict_json(document))
+        write_csv(folder / "summary.csv", pd.DataFrame(comparison.summary))
+        write_csv(folder / "pairs.csv", pd.DataFrame(comparison.pairs))
+    with folders.publishing(folder, manifest) as published:
+        published.files += [folder / name for name in ("stats.json", "summary.csv", "pairs.csv")] + save_plots(
+            blocks, folder
+        )
     if output.json or output.quiet:
         print(*comparison.notes, sep="\n", end="\n" if comparison.notes else "", file=sys.stderr)
-    present(report.blocks(comparison), document, folder, files, output)
+    present(blocks, document, folder, published.files, output)
 
 
 def init(command: str, out: Path | None, force: bool) -> None:

@@ -1,11 +1,13 @@
 """What the numba kernels share. A kernel calls only its own file and this package."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import event
 
 _SHARED = hashlib.sha256(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py")))).hexdigest()[:8]
 
@@ -16,6 +18,29 @@ def kernel(function: Callable[..., Any]) -> Any:
     # suffix makes a change to this package count too.
     function.__qualname__ += f"_{_SHARED}"
     try:
-        return numba.njit(cache=True, error_model="numpy")(function)
+        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     except RuntimeError:  # no writable cache folder
-        return numba.njit(error_model="numpy")(function)
+        return numba.njit(nogil=True, error_model="numpy")(function)
+
+
+class _Notice(event.Listener):
+    def __init__(self, say: Callable[[], None] | None) -> None:
+        self.say = say
+
+    def on_start(self, _: Any) -> None:
+        if self.say:
+            self.say()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@contextmanager
+def compile_clock(on_compile: Callable[[], None] | None) -> Iterator[list[float]]:
+    """Once the block ends, the list holds the seconds that went to compiling kernels or loading them."""
+    seconds: list[float] = []
+    with (
+        event.install_timer("numba:compiler_lock", seconds.append),
+        event.install_listener("numba:compile", _Notice(on_compile)),
+    ):
+        yield seconds

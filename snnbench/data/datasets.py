@@ -14,7 +14,7 @@ import pandas as pd
 
 from snnbench.data.labelled import Dataset, Features, Schema, number_classes
 from snnbench.errors import InputError, RunError
-from snnbench.files import COMPRESSED, read_bytes, replacing, sha256
+from snnbench.files import COMPRESSED, read_bytes, replacing
 from snnbench.space import Array
 
 UCI = "https://archive.ics.uci.edu/static/public/"
@@ -114,7 +114,7 @@ def load(name: str) -> Dataset:
     except (ValueError, IndexError) as error:
         raise InputError(f"{folder_of(name)} is damaged ({error}). Run: snnbench fetch {name} --force") from None
     test_rows = len(arrays[2]) if len(arrays) > 2 else 0
-    return from_arrays(name, x, labels, None, test_rows, source.shape, {path.name: sha256(path) for path in paths})
+    return from_arrays(name, x, labels, None, test_rows, source.shape, {path.name: path for path in paths})
 
 
 def _bundled(name: str) -> Dataset:
@@ -132,7 +132,7 @@ def from_arrays(
     names: list[str] | None,
     test_rows: int,
     shape: tuple[int, ...] | None,
-    inputs: dict[str, str],
+    inputs: dict[str, Path],
 ) -> Dataset:
     names = names or [f"x{index}" for index in range(x.shape[1])]
     schema = Schema(["class", *names], "class", names, [])

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ class Dataset:
     classes: list[str]
     test_rows: int = 0  # the last rows, if the data set has a test split of its own
     shape: tuple[int, ...] | None = None  # of an image or sequence that a row holds
-    inputs: dict[str, str] = field(default_factory=dict)  # each file's SHA-256
+    inputs: dict[str, Path] = field(default_factory=dict)  # its files, by name
 
     @cached_property
     def fingerprint(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ class Channel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker gets the samples themselves: it may not see the file.
-        return Channel, (self.name, held(self.read()), self.rate, self.unit, self.start)
+        return Channel, (self.name, held(_fetched(self.read)), self.rate, self.unit, self.start)
 
     def cut(self, start: int, stop: int | None) -> "Channel":
         def read() -> Array:
@@ -39,7 +39,7 @@ class Channel:
 
     def samples(self) -> Array:
         """The samples as float64 (samples,), all of them finite."""
-        samples = np.ascontiguousarray(self.read(), dtype=float)
+        samples = np.array(_fetched(self.read), dtype=float)
         if len(samples) < 2:
             raise InputError(f"channel '{self.name}' has {len(samples)} sample(s); a signal needs at least 2.")
         if not (usable := np.abs(samples) <= LARGEST).all():
@@ -62,6 +62,12 @@ class Channel:
             return np.interp(np.arange(len(samples)), known, samples[known])
 
         return replace(self, read=read)
+
+
+@lru_cache(maxsize=1)
+def _fetched(read: Callable[[], Array]) -> Array:
+    """Many runs in a row want the same channel."""
+    return read()
 
 
 def held(samples: Array) -> Callable[[], Array]:

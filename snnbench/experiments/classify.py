@@ -1,5 +1,6 @@
 """`classify`: train, convert to spikes, tune, and test, on the same splits for every method."""
 
+import filecmp
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -20,7 +21,7 @@ from snnbench.experiments.config import ConfigPath, Several
 from snnbench.experiments.model import Classifier
 from snnbench.experiments.network_tuning import tune_network
 from snnbench.experiments.trial import Trial
-from snnbench.files import file_name, sha256
+from snnbench.files import file_name
 from snnbench.metrics import classifier_metrics, confusion
 from snnbench.networks import to_nir
 from snnbench.networks.conversion import search_space, untuned
@@ -78,11 +79,10 @@ def _open(config: Config) -> Dataset:
     for path in paths:
         with located(path):
             tables[str(path)] = read_table(path, config.part)
-    hashes = [sha256(path) for path in paths]
-    if len(set(hashes)) < len(paths):
+    if config.test and filecmp.cmp(config.data, config.test, shallow=False):
         raise InputError(f"{config.test} is the training table itself. Leave --test out, and test rows are held back.")
     dataset = dataset_of(config.data.name.partition(".")[0], tables, config.target, config.ignore, config.categorical)
-    return replace(dataset, inputs=dict(zip([paths[0].name, f"test: {paths[-1].name}"], hashes, strict=False)))
+    return replace(dataset, inputs=dict(zip([paths[0].name, f"test: {paths[-1].name}"], paths, strict=False)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -274,7 +274,7 @@ def plan(config: Config) -> Plan:
     if not path:
         return plan_dataset(config, dataset)
     network = read_network(path)
-    return plan_dataset(config, replace(dataset, inputs=dataset.inputs | {path.name: sha256(path)}), network)
+    return plan_dataset(config, replace(dataset, inputs=dataset.inputs | {path.name: path}), network)
 
 
 def read_network(path: Path) -> Network:
@@ -302,14 +302,17 @@ def model_of(record: Record) -> Classifier:
 
 
 def finish(results: Results) -> list[Path]:
-    """Every method's model goes to models/, and the last method's also to model.npz."""
-    best = best_models(results.records)
-    paths = {
-        results.folder / "models" / f"{file_name(m)}.npz": best[m] for m in results.manifest["methods"] if m in best
-    }
-    if paths:
-        (results.folder / "models").mkdir(exist_ok=True)
+    """Every method's model goes to models/. With one data set, the last method's also goes to model.npz."""
+    paths: dict[Path, Record] = {}
+    for problem, methods in results.groups.items():
+        best = best_models([record for records in methods.values() for record in records])
+        for method in (method for method in methods if method in best):
+            name = file_name(method if len(results.groups) == 1 else f"{problem} {method}")
+            path = results.folder / "models" / f"{name}.npz"
+            paths[path.with_stem(f"{name}-{len(paths)}") if path in paths else path] = best[method]
+    if paths and len(results.groups) == 1:
         paths[results.folder / "model.npz"] = list(paths.values())[-1]
     for path, record in paths.items():
+        path.parent.mkdir(exist_ok=True)
         model_of(record).save(path)
     return list(paths)

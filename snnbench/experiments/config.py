@@ -145,6 +145,8 @@ def distinct(kind: str, names: Iterable[str], remedy: str) -> None:
 
 
 class Experiment(Model):
+    command: str | None = Field(None, description="the command that `snnbench run` gives this config to")
+    sweep: dict[str, Any] | None = Field(None, description="keys to vary, each over a list: {timesteps: [2, 4, 8]}")
     seed: int = Field(1, ge=0, description="every run's seed derives from this one")
     jobs: int | None = Field(None, ge=1, le=4096, description="worker processes; by default one a core")
     out: ConfigPath | None = Field(None, description="the result folder; by default a new one under results/")
@@ -154,11 +156,13 @@ class Experiment(Model):
     ) -> Plan:
         """`extensible` names the keys that only add runs, and so may change within one folder."""
 
-        def config_text(folder: Path) -> str:
-            data = self.model_dump(mode="json", exclude={"jobs", "out"}, exclude_none=True, context={"folder": folder})
-            return f"# Run with: snnbench {command} config.yaml\n{dump_yaml(data)}"
+        idle = {"command", "sweep", "jobs", "out"}
 
-        settings = self.model_dump(mode="json", exclude={"jobs", "out", *extensible}, exclude_none=True)
+        def config_text(folder: Path) -> str:
+            data = self.model_dump(mode="json", exclude=idle, exclude_none=True, context={"folder": folder})
+            return dump_yaml({"command": command, **data})
+
+        settings = self.model_dump(mode="json", exclude=idle | extensible, exclude_none=True)
         return Plan(command, runs, self.seed, metric, maximize, settings, config_text=config_text, **facts)
 
 

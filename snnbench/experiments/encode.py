@@ -1,6 +1,6 @@
 """`encode`: each channel to spikes, with the parameters that were not given tuned for it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -19,7 +19,7 @@ from snnbench.experiments.meter import Goal, Reading
 from snnbench.experiments.sources import Signals, SignalSource, open_signals
 from snnbench.experiments.spikes import EncodedChannel, Encoding
 from snnbench.experiments.tuning import Objective, described, survey
-from snnbench.files import sha256
+from snnbench.files import file_name
 from snnbench.metrics import signal_metrics
 from snnbench.runner.plan import Key, Outcome, Plan, Run, seed_for
 from snnbench.runner.results import Results
@@ -132,7 +132,7 @@ class Selection:
         best, (signal, tamed, stretches) = self.fits[0], self.samples(channel)
         train = best.encoder.encode(tamed, channel.rate or 1.0, best.values)
         outcome, rebuilt = described(channel, signal, best.encoder, train, self.goal.metric, keep_spikes)
-        details: dict[str, Any] = {"at_edge": best.at_edge, "tuned": self.tunes}
+        details: dict[str, Any] = {"at_edge": best.at_edge, "goal": asdict(self.goal)}
         details["tried"] = {
             one.encoder.name: [float(one.reading.snr[0]), float(one.reading.afr[0])] for one in self.fits
         }
@@ -200,7 +200,7 @@ def plan(config: Config) -> Plan:
         return plan_channels(config, signals)
     path = path / "spikes.npz" if path.is_dir() else path
     earlier = Encoding.load(path)
-    return plan_channels(config, replace(signals, inputs=signals.inputs | {"parameters_from": sha256(path)}), earlier)
+    return plan_channels(config, replace(signals, inputs=signals.inputs | {"parameters_from": path}), earlier)
 
 
 def encoded(name: str, outcome: Outcome) -> EncodedChannel:
@@ -210,6 +210,12 @@ def encoded(name: str, outcome: Outcome) -> EncodedChannel:
 
 
 def finish(results: Results) -> list[Path]:
-    path = results.folder / "spikes.npz"
-    Encoding(tuple(encoded(record.key.problem, record.outcome) for record in results.records)).save(path)
-    return [path]
+    """A sweep gets one file for each variant."""
+    paths = []
+    for number, (method, records) in enumerate(results.by_method.items(), 1):
+        paths.append(
+            results.folder
+            / ("spikes.npz" if len(results.by_method) == 1 else f"spikes-{number}-{file_name(method)}.npz")
+        )
+        Encoding(tuple(encoded(record.key.problem, record.outcome) for record in records)).save(paths[-1])
+    return paths

@@ -45,7 +45,7 @@ def plan(config: Config) -> Plan:
 def _points(record: Record) -> pd.DataFrame:
     axes, arrays = record.outcome.details["axes"], record.outcome.arrays
     frame = pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
-    frame.insert(0, "problem", record.key.problem)
+    frame.insert(0, "problem", record.key.problem + record.key.method.removeprefix("grid"))
     frame["score"] = arrays["scores"].ravel()
     return frame.assign(afr=arrays["rates"].ravel()) if "afr" in record.outcome.metrics else frame
 

@@ -11,7 +11,6 @@ import pandas as pd
 
 from snnbench.data.tables import Table, fold, match_name, read_table
 from snnbench.errors import InputError, listed, located
-from snnbench.files import sha256
 from snnbench.metrics import LOWER_IS_BETTER
 from snnbench.runner.folder import read_manifest
 from snnbench.runner.results import Results
@@ -27,6 +26,16 @@ _ROLES = {
 }
 _LOWER = re.compile(r"\b(errors?|loss|cost|time|runtime|latency|r?mse|mae|s?mape)\b")
 _TOTALS = re.compile(r"(mean|average|avg|median|total|sum|std|sd|s\.d|stdev|std\.? dev|best|worst|min|max)( rank)?:?")
+
+
+@dataclass(frozen=True)
+class Question:
+    """What to compare. Whatever is None follows from the tables."""
+
+    metric: str | None = None
+    by: str | None = None  # a column whose values are compared, in place of the methods
+    sheet: str | None = None
+    maximize: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -60,13 +69,16 @@ def _joined(table: Table, names: list[str]) -> Any:
     return columns[0].str.cat(columns[1:], sep=" ") if len(columns) > 1 else columns[0] if columns else ""
 
 
-def _of_table(table: Table, metric: str | None) -> Scores:
+def _of_table(table: Table, metric: str | None, by: str | None) -> Scores:
     if not table.has_header:
         raise InputError("the first row must name the columns: the methods, or method and score.")
     method, problem, run = _role(table, "method"), _role(table, "problem"), _role(table, "run") or _role(table, "seed")
     if "method" in table.names:
         method = ["method"]  # our own runs.csv may also have a parameter called encoder
-    rest = [name for name in table.names if name not in (*method, *problem, *run, *_role(table, "seed"))]
+    by = by and match_name("column", by, table.names)
+    if by and not method:
+        method, by = [by], None
+    rest = [name for name in table.names if name not in (by, *method, *problem, *run, *_role(table, "seed"))]
     numeric = [name for name in rest if table.numeric_share(name) >= 0.5]
     if not problem and not (method and run):
         problem = [name for name in rest if name not in numeric][:1]
@@ -82,6 +94,11 @@ def _of_table(table: Table, metric: str | None) -> Scores:
             raise InputError(f"line {unnamed.idxmax()} names no method.")
         for role in ("method", "problem"):  # DE and de are one method
             frame[role] = frame[role].groupby(frame[role].str.casefold()).transform("first")
+        if by and by not in method:  # the methods become blocks, less the part of their names that a sweep added
+            part = rf" {re.escape(by.removeprefix('sweep.'))}=\S*"
+            blocks = (frame["problem"] + " " + frame["method"]).str.replace(part, "", regex=True).str.strip()
+            values = table.text(by)[~totals]
+            frame = frame.assign(problem=blocks, method=f"{by}=" + values)[values != ""]
     else:
         numeric = [name for name in numeric if name == numeric[-1] or not _counts_rows(table.numbers(name))]
         if len(numeric) < 2:
@@ -110,31 +127,29 @@ def _metric_column(metric: str | None, numeric: list[str], table: Table) -> str:
     return candidates[0]
 
 
-def _read(path: Path, metric: str | None, sheet: str | None) -> tuple[Scores, dict[str, str], str]:
-    """The scores, each problem's fingerprint if it is known, and the file's SHA-256."""
+def _read(path: Path, question: Question) -> tuple[Scores, dict[str, str], Path]:
+    """The scores, each problem's fingerprint if it is known, and the file."""
     file = path / "runs.csv" if path.is_dir() else path
     manifest = read_manifest(file.parent) if file.name == "runs.csv" else None
     with located(file):
         if path.is_dir() and not file.exists():
             raise InputError("no such file, so this is not a finished result folder.")
-        scores = _of_table(read_table(file, sheet), metric)
+        scores = _of_table(read_table(file, question.sheet), question.metric, question.by)
     if manifest and scores.metric == "score":
         scores = replace(scores, metric=manifest["metric"], maximize=manifest["maximize"])
     if manifest:
         order = {method: index for index, method in enumerate(manifest["methods"])}
         scores = replace(scores, frame=scores.frame.sort_values("method", key=lambda m: m.map(order), kind="stable"))
-    return scores, manifest["problems"] if manifest else {}, sha256(file)
+    return scores, manifest["problems"] if manifest else {}, file
 
 
-def read_scores(
-    paths: list[Path], metric: str | None, maximize: bool | None, sheet: str | None = None
-) -> tuple[Scores, dict[str, str]]:
-    """The scores of all paths together, and each input's SHA-256. Names that clash get their source's name."""
+def read_scores(paths: list[Path], question: Question) -> tuple[Scores, dict[str, Path]]:
+    """The scores of all paths together, and the files by name. Names that clash get their source's name."""
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("a path is given twice, which would count its runs twice.")
     names = [path.resolve().name for path in paths]
     names = names if len(set(names)) == len(names) else [str(path) for path in paths]
-    parts, fingerprints, hashes = zip(*(_read(path, metric, sheet) for path in paths), strict=True)
+    parts, fingerprints, files = zip(*(_read(path, question) for path in paths), strict=True)
     if len(metrics := {part.metric.casefold() for part in parts} - {"score"}) > 1:
         raise InputError(f"the inputs measure different things ({listed(sorted(metrics))}). Choose one with --metric.")
 
@@ -151,5 +166,5 @@ def read_scores(
     frame["method"] = frame["method"].where(~renamed, frame["source"] + ": " + frame["method"])
     named = next((part for part in parts if part.metric != "score"), parts[0])
     notes = tuple(note for part in parts for note in part.notes)
-    scores = Scores(frame, named.metric, named.maximize if maximize is None else maximize, notes)
-    return scores, dict(zip(names, hashes, strict=True))
+    scores = Scores(frame, named.metric, named.maximize if question.maximize is None else question.maximize, notes)
+    return scores, dict(zip(names, files, strict=True))

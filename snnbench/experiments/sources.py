@@ -14,7 +14,6 @@ from snnbench.data.synthetic import LENGTH, RATE, SYNTHETIC, generate
 from snnbench.data.tables import match_name
 from snnbench.errors import InputError, located
 from snnbench.experiments.config import ConfigPath, Model, Several, distinct, one_of
-from snnbench.files import sha256
 
 
 class SignalSource(Model):
@@ -75,7 +74,7 @@ class SignalSource(Model):
 class Signals:
     channels: list[Channel]
     places: dict[str, str]  # each channel's file, for messages
-    inputs: dict[str, str]  # each file's SHA-256
+    inputs: dict[str, Path]  # the files, by name
 
 
 def open_signals(sources: list[SignalSource]) -> Signals:
@@ -98,9 +97,7 @@ def open_signals(sources: list[SignalSource]) -> Signals:
     found = [(c if counts[c.name] == 1 else replace(c, name=f"{c.name}@{c.start}"), place) for c, place in found]
     distinct("channel", (channel.name for channel, _ in found), "List it once.")
     inputs = {
-        label.removesuffix(file.name) + part.name: sha256(part)
-        for file, label in labels.items()
-        for part in parts_of(file)
+        label.removesuffix(file.name) + part.name: part for file, label in labels.items() for part in parts_of(file)
     }
     return Signals([channel for channel, _ in found], {channel.name: place for channel, place in found}, inputs)
 

@@ -1,12 +1,12 @@
 """Commented configs for `init`, written from the config models."""
 
 import json
-from importlib import import_module
 from typing import Any
 
 import yaml
 
 from snnbench.errors import lookup
+from snnbench.experiments.kinds import experiment_of
 
 _SIGNALS = [{"synthetic": "sines"}]
 # What each command needs beyond its defaults.
@@ -33,11 +33,11 @@ def _inline(value: Any) -> str:
 def template(command: str) -> str:
     example = lookup("command", command, EXAMPLES)
     command = command.casefold()
-    model = import_module(f"snnbench.experiments.{command}").Config
-    data = json.loads(model(**example).model_dump_json(exclude_none=True))
+    model = experiment_of(command).Config
+    data = json.loads(model(command=command, **example).model_dump_json(exclude_none=True))
     data |= {key: value for key, value in example.items() if isinstance(value, list)}
-    general = ["seed", "jobs", "out"]
-    keys = dict.fromkeys([*example, *(key for key in model.model_fields if key not in general), *general])
+    general = ["sweep", "seed", "jobs", "out"]
+    keys = dict.fromkeys(["command", *example, *(key for key in model.model_fields if key not in general), *general])
     lines = [
         f"# Run with: snnbench {command} FILE",
         "# Paths are relative to this file. `snnbench list` shows the methods.",

@@ -57,19 +57,25 @@ def _layers(spiking: Methods) -> Table:
 
 def blocks(results: Results) -> list[Block]:
     found: list[Block] = []
-    for problem, methods in results.groups.items():
+    for number, (problem, methods) in enumerate(results.groups.items(), 1):
+        suffix = f"-{number}" * (len(results.groups) > 1)
         spiking = {method: runs for method, runs in methods.items() if "curve" in runs[0].outcome.details}
         found.append(_scores(problem, methods))
         if spiking:
             caption = "Test score of each network when it runs for fewer or more steps"
-            found += [_layers(spiking), Plot("timesteps", caption, partial(_timesteps, results, methods, spiking))]
+            found += [
+                _layers(spiking),
+                Plot(f"timesteps{suffix}", caption, partial(_timesteps, results, methods, spiking)),
+            ]
         last = list(methods)[-1]
-        found.append(Plot("confusion", f"Test rows of all runs of {last}", partial(_confusion, last, methods[last])))
+        found.append(
+            Plot(f"confusion{suffix}", f"Test rows of all runs of {last}", partial(_confusion, last, methods[last]))
+        )
     comparison = of_results(results).compare()
     found += stats.blocks(comparison, brief=True)
     if any(pair.winner for pair in comparison.pairs):
         found.append("The runs share rows, so these tests speak of this data set alone, and their p-values run low.")
-    if models := best_models(results.records):
+    if len(results.groups) == 1 and (models := best_models(results.records)):
         method = [method for method in results.manifest["methods"] if method in models][-1]
         record = models[method]
         found.append(
@@ -90,7 +96,7 @@ def _timesteps(results: Results, methods: Methods, spiking: Methods, figure: Any
             axis.axhline(_mean(methods[method], results.metric), color=shade, linewidth=0.9, gid=method, zorder=1)
     log_scale(axis.xaxis)
     axis.minorticks_off()
-    own = results.manifest["settings"]["timesteps"]
+    own = ", ".join(map(str, sorted({runs[0].outcome.details["model"]["timesteps"] for runs in spiking.values()})))
     axis.set(
         xticks=steps,
         xlabel=f"time steps (tuned and scored at {own})",

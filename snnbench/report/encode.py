@@ -48,8 +48,17 @@ def _artefact_notes(records: list[Record]) -> list[str]:
 
 
 def blocks(results: Results) -> list[Block]:
-    records, settings = results.records, results.manifest["settings"]
-    metrics = list(dict.fromkeys(["snr_centered", settings["objective"], "snr", "rmse", "afr"]))
+    problems = {p: {m: runs[0] for m, runs in methods.items()} for p, methods in results.groups.items()}
+    titles = {method: f", {method}" * (len(results.by_method) > 1) for method in results.by_method}
+    return [
+        *(block for method, records in results.by_method.items() for block in _channels(records, titles[method])),
+        Plot("encoding", "Signal, reconstruction and spikes", partial(draw_reconstructions, problems=problems)),
+    ]
+
+
+def _channels(records: list[Record], variant: str) -> list[Block]:
+    goal = records[0].outcome.details["goal"]
+    metrics = list(dict.fromkeys(["snr_centered", goal["objective"], "snr", "rmse", "afr"]))
     rows = [
         [r.key.problem, r.outcome.details["encoder"], *(r.outcome.metrics[m] for m in metrics), _parameters(r.outcome)]
         for r in records
@@ -60,17 +69,17 @@ def blocks(results: Results) -> list[Block]:
     if len(lossy) > 1:
         fidelity += f" (median of {len(lossy)} channels; {lossy.min():.2f} to {lossy.max():.2f})"
     notes = [
-        *_reasons(records, "min_snr" in settings),
+        *_reasons(records, goal["min_snr"] is not None),
         *_artefact_notes(records),
         *edge_notes(records),
         *unit_notes(records),
     ]
-    if over := int((afr > (limit := settings.get("max_afr", np.inf))).sum()):
+    if over := int((afr > (limit := goal["max_afr"] or np.inf)).sum()):
         notes.append(f"With every parameter given, nothing was tuned: {over} channel(s) fire above {limit:.4g}.")
-    problems = {record.key.problem: {record.outcome.details["encoder"]: record} for record in records}
     return [
-        Table("Encoding of each channel", ["channel", "encoder", *map(labelled, metrics), "parameters"], rows),
+        Table(
+            f"Encoding of each channel{variant}", ["channel", "encoder", *map(labelled, metrics), "parameters"], rows
+        ),
         f"{fidelity}, at {afr.mean():.3f} spikes a sample.",
         *notes,
-        Plot("encoding", "Signal, reconstruction and spikes", partial(draw_reconstructions, problems=problems)),
     ]

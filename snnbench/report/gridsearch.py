@@ -14,13 +14,17 @@ from snnbench.runner.plan import Record
 from snnbench.runner.results import Results
 
 
+def _name(record: Record) -> str:
+    return record.key.problem + record.key.method.removeprefix("grid")  # a sweep adds to the method's name
+
+
 def blocks(results: Results) -> list[Block]:
     records = results.records
     metrics = [m for m in ("snr_centered", "afr") if m in records[0].outcome.metrics and m != results.metric]
     names = list(dict.fromkeys(name for record in records for name in record.outcome.parameters))
     rows = [
         [
-            r.key.problem,
+            _name(r),
             r.outcome.evaluations,
             r.outcome.score,
             *map(r.outcome.metrics.get, metrics),
@@ -38,7 +42,7 @@ def blocks(results: Results) -> list[Block]:
         *edge_notes(records),
         *unit_notes(records),
         Plot("heatmap", "The best score over the parameters that are not shown", partial(_heat_maps, results)),
-        *([best] if "signals" in results.manifest["settings"] else []),
+        *([best] if results.metric != "cost" else []),
     ]
 
 
@@ -60,7 +64,7 @@ def _view(axis: Any, record: Record, names: list[str], results: Results) -> None
     scores = np.ma.array(arrays["scores"], mask=~allowed)
     hidden = tuple(index for index, name in enumerate(axes) if name not in names)
     view = scores.max(hidden) if results.maximize else scores.min(hidden)
-    axis.set(title=record.key.problem, xlabel=names[0])
+    axis.set(title=_name(record), xlabel=names[0])
     if len(names) == 1:
         axis.plot(axes[names[0]], view, marker=".", color=COLORS[0])
         axis.set_ylabel(labelled(results.metric))

@@ -24,7 +24,10 @@ def _run_table(problem: str, records: dict[str, Record]) -> Table:
     outcomes = [record.outcome for record in records.values()]
     metrics = {name: [outcome.metrics[name] for outcome in outcomes] for name in outcomes[0].metrics}
     rows = [[labelled(name), *values] for name, values in metrics.items()]
-    rows += [[name, *(outcome.parameters[name] for outcome in outcomes)] for name in outcomes[0].parameters]
+    rows += [
+        [name, *(outcome.parameters.get(name) for outcome in outcomes)]
+        for name in {n: 0 for o in outcomes for n in o.parameters}
+    ]
     best = {(r, c + 1) for r, (name, v) in enumerate(metrics.items()) for c in best_of(v, name not in LOWER_IS_BETTER)}
     return Table(f"The median run on {problem}", ["", *records], rows, best)
 
@@ -74,7 +77,7 @@ def blocks(results: Results) -> list[Block]:
         *stats.blocks(of_results(results).compare()),
         Plot("convergence", caption, partial(_curves, results)),
     ]
-    if "functions" in results.manifest["settings"]:
+    if results.metric == "cost":
         return [_function_table(results), *compared]
     return [
         _run_table(*next(iter(medians.items()))) if len(medians) == 1 else _problem_table(results),

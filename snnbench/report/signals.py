@@ -41,7 +41,7 @@ def draw_reconstructions(figure: Any, problems: dict[str, dict[str, Record]]) ->
             time = (details["start"] + np.arange(len(signal))) / (details["rate"] or 1)
             if index == 0:
                 top.plot(time, signal, color="0.65", linewidth=1.4, gid="signal")
-            top.plot(time, rebuilt, linewidth=0.9, gid=f"decoded, {method}", **style)
+            top.plot(time, rebuilt, linewidth=0.9, gid=f"decoded, {method}" if len(records) > 1 else "decoded", **style)
             for sign in (1, -1):
                 raster.vlines(time[spikes == sign], -index, -index + 0.42 * sign, color=style["color"], linewidth=0.5)
         part = f", first {len(signal)} of {details['length']} samples" if len(signal) < details["length"] else ""

@@ -1,45 +1,64 @@
 """Takes a plan to a finished folder, doing only the runs that the folder lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator
+from contextlib import nullcontext
 from pathlib import Path
 
 from snnbench.files import write_text
 from snnbench.runner import folder as folders
 from snnbench.runner import store
-from snnbench.runner.plan import Key, Plan, Record
+from snnbench.runner.attempt import End, Orders
+from snnbench.runner.cluster import cluster_pool
+from snnbench.runner.plan import Key, Plan, Record, Run
 from snnbench.runner.results import Results
-from snnbench.runner.workers import Failure, perform
+from snnbench.runner.workers import grouped, local_pool, perform
+
+
+def shard_of(runs: list[Run], index: int, count: int) -> list[Run]:
+    """Every `count`-th group of runs, in an order that does not depend on how the config lists them.
+
+    Shard `count` is shard 0, so that numbering from 0 and from 1 both cover everything.
+    """
+    groups = sorted(grouped(runs), key=lambda group: min(run.key for run in group))
+    return [run for group in groups[index % count :: count] for run in group]
 
 
 class Batch:
     """Making one reads the folder and writes nothing."""
 
-    def __init__(self, plan: Plan, out: Path | None, label: str, force: bool = False) -> None:
+    def __init__(
+        self, plan: Plan, out: Path | None, label: str, force: bool = False, shard: tuple[int, int] | None = None
+    ) -> None:
         self.plan, self._force = plan, force
-        self._manifest = folders.manifest_for(plan)
-        self.folder = folders.choose(self._manifest, out, label, force)
-        self._ids = {method: folders.experiment_id(self._manifest, method) for method in plan.methods}
-        self.done: dict[Key, Record] = {}
-        if not force:
-            for run in plan.runs:
-                self._load(run.key)
+        self.runs = shard_of(plan.runs, *shard) if shard else plan.runs
+        self.manifest = folders.manifest_for(plan)
+        self.folder = folders.choose(self.manifest, out, label, force)
+        ids = {method: folders.experiment_id(self.manifest, method) for method in plan.methods}
+        self._store = store.Store(self.folder.absolute(), ids)
+        stored = () if force else (self._store.load(run.key) for run in self.runs)
+        self.done: dict[Key, Record] = {record.key: record for record in stored if record}
 
-    def _load(self, key: Key) -> None:
-        if record := store.load(self.folder, self._ids[key.method], key):
-            self.done[key] = record
+    def run(
+        self, jobs: int | None, scheduler: str | None = None, on_compile: Callable[[], None] | None = None
+    ) -> Generator[End, None, None]:
+        """Do the missing runs. Each is stored as it ends, by its worker if that is on this machine."""
+        missing = [run for run in self.runs if run.key not in self.done]
+        remote = bool(scheduler and missing)
+        with cluster_pool(str(scheduler)) if remote else nullcontext(local_pool(jobs, missing)) as pool:
+            with folders.claimed(self.folder, self.manifest, self._force):
+                (self.folder / store.RUNS).mkdir(exist_ok=True)
+                write_text(self.folder / "config.yaml", self.plan.config_text(self.folder))
+            orders = Orders(self.plan.seed) if remote else Orders(self.plan.seed, self._store.save, on_compile)
+            for end in perform(missing, orders, pool, self._store.load):
+                if isinstance(end, Record):
+                    self.done[end.key] = self._store.save(end) if remote else end
+                yield end
 
-    def run(self, jobs: int | None) -> Iterator[Record | Failure]:
-        """Do the missing runs, and store each as it ends."""
-        folders.claim(self.folder, self._manifest, self._force)
-        (self.folder / store.RUNS).mkdir(exist_ok=True)
-        write_text(self.folder / "config.yaml", self.plan.config_text(self.folder))
-        for end in perform([run for run in self.plan.runs if run.key not in self.done], self.plan.seed, jobs):
-            if isinstance(end, Record):
-                store.save(self.folder, self._ids[end.key.method], end)
-                self._load(end.key)
-            yield end
+    def others(self) -> int:
+        """How many more finished runs the folder holds, which this plan does not ask for."""
+        return len(list((self.folder / store.RUNS).glob("[!.]*.npz"))) - len(self.done)
 
     def results(self) -> Results:
         order = {problem: index for index, problem in enumerate(self.plan.problems)}
         keys = sorted(self.done, key=lambda key: (order[key.problem], key.method, key.run))
-        return Results(self.folder, self._manifest, [self.done[key] for key in keys])
+        return Results(self.folder, self.manifest, [self.done[key] for key in keys])

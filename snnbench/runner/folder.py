@@ -4,14 +4,19 @@ import itertools
 import json
 import os
 import platform
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from snnbench import __version__
-from snnbench.errors import InputError, listed
-from snnbench.files import PARTIAL, digest, file_name, strict_json, write_text
+from snnbench.errors import InputError, RunError, listed
+from snnbench.files import PARTIAL, digest, file_name, sha256, strict_json, write_text
 from snnbench.runner.plan import Plan
 from snnbench.runner.store import RUNS
 
@@ -30,13 +35,14 @@ def manifest_for(plan: Plan) -> Manifest:
         "snnbench": __version__,
         "metric": plan.metric,
         "maximize": plan.maximize,
-        "inputs": plan.inputs,
+        "inputs": {name: sha256(path) for name, path in plan.inputs.items()},
         "problems": plan.problems,
         "settings": plan.settings,
         "methods": plan.methods,
         "packages": {"python": platform.python_version(), **{name: metadata.version(name) for name in _PACKAGES}},
         "machine": {"system": platform.system(), "architecture": platform.machine(), "cores": os.cpu_count()},
         "files": [],
+        "plots_of": None,
     }
     return dict(json.loads(strict_json(manifest)))
 
@@ -50,7 +56,7 @@ def read_manifest(folder: Path) -> Manifest | None:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         is_newer = manifest["format_version"] > FORMAT_VERSION and "snnbench" in manifest
-        is_ours = all(key in manifest for key in (*_IDENTITY, "methods", "files"))
+        is_ours = all(key in manifest for key in (*_IDENTITY, "methods", "problems", "files", "plots_of"))
     except (OSError, ValueError, KeyError, TypeError):
         return None
     if is_newer:
@@ -99,23 +105,51 @@ def choose(manifest: Manifest, out: Path | None, label: str, force: bool) -> Pat
     return out
 
 
-def claim(folder: Path, manifest: Manifest, force: bool) -> Manifest:
+def _lock(folder: Path) -> FileLock:
+    """Held only while the folder's shared files change. The system frees it if its holder dies."""
+    return FileLock(folder / ".lock")
+
+
+@contextmanager
+def claimed(folder: Path, manifest: Manifest, force: bool) -> Iterator[None]:
     """Make the folder this experiment's. `force` removes earlier results, and never a file that we did not write."""
-    old = read_manifest(folder)
-    if old and force:
-        ours = [folder / name for name in old["files"]]
-        for path in [*ours, *(folder / RUNS).glob("*.npz"), *(folder / RUNS).glob(f"{PARTIAL}*")]:
-            if path.resolve().is_relative_to(folder.resolve()):
-                path.unlink(missing_ok=True)
-    elif old:
-        manifest = {**manifest, "methods": old["methods"] | manifest["methods"], "files": old["files"]}
     folder.mkdir(parents=True, exist_ok=True)
-    write_text(folder / MANIFEST, strict_json(manifest))
-    return manifest
-
-
-def register(folder: Path, files: list[Path]) -> None:
-    """Note in the manifest that we wrote these files."""
-    if manifest := read_manifest(folder):
-        manifest["files"] = sorted({*manifest["files"], *(path.relative_to(folder).as_posix() for path in files)})
+    with _lock(folder):
+        if not force:
+            choose(manifest, folder, "", force)  # another command may have come first
+        old = read_manifest(folder)
+        if old and force:
+            for path in [
+                folder / "config.yaml",
+                *(folder / name for name in old["files"]),
+                *(folder / RUNS).glob("*.npz"),
+            ]:
+                if path.resolve().is_relative_to(folder.resolve()):
+                    path.unlink(missing_ok=True)
+        elif old:
+            kept = {key: old[key] for key in ("files", "plots_of")}
+            manifest = {**manifest, **kept, **{key: old[key] | manifest[key] for key in ("methods", "problems")}}
         write_text(folder / MANIFEST, strict_json(manifest))
+        yield
+
+
+@dataclass
+class Published:
+    files: list[Path]
+    plots_of: str | None  # a fingerprint of the runs that the folder's plots show
+
+
+@contextmanager
+def publishing(folder: Path, manifest: Manifest) -> Iterator[Published]:
+    """For writing the files that sum the runs up. The manifest then lists them as ours."""
+    with _lock(folder):
+        stored = read_manifest(folder)
+        if stored is None or obstacle(folder, manifest):
+            raise RunError(f"another command has taken {folder} over. Run this one again with another --out.")
+        yield (published := Published([], stored["plots_of"]))
+        files = sorted({*stored["files"], *(path.relative_to(folder).as_posix() for path in published.files)})
+        write_text(folder / MANIFEST, strict_json({**stored, "files": files, "plots_of": published.plots_of}))
+        for path in [*folder.glob(f"{PARTIAL}*"), *folder.glob(f"*/{PARTIAL}*")]:  # left by a killed command
+            with suppress(FileNotFoundError):
+                if path.parent == folder or time.time() - path.stat().st_mtime > 600:
+                    path.unlink()

@@ -58,5 +58,5 @@ class Plan:
     settings: dict[str, Any]  # all that decides results, apart from the methods and the number of runs
     methods: dict[str, Any]  # each method's own settings
     problems: dict[str, str]  # a fingerprint of each problem's data
-    inputs: dict[str, str]  # each input file's SHA-256
+    inputs: dict[str, Path]  # the input files, by name
     config_text: Callable[[Path], str]  # the full config, with paths relative to a folder

@@ -52,6 +52,13 @@ class Results:
             groups[record.key.problem].setdefault(record.key.method, []).append(record)
         return groups
 
+    @cached_property
+    def by_method(self) -> dict[str, list[Record]]:
+        found: dict[str, list[Record]] = {method: [] for method in self.manifest["methods"]}
+        for record in self.records:
+            found[record.key.method].append(record)
+        return {method: records for method, records in found.items() if records}
+
     def median_run(self, records: list[Record]) -> Record:
         """A real run: of two middle ones, the worse."""
         return sorted(records, key=lambda record: record.outcome.score, reverse=self.maximize)[len(records) // 2]

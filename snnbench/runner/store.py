@@ -4,7 +4,9 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +16,6 @@ from snnbench.space import Array
 
 RUNS = "runs"
 _RECORD = "record.json"
-
-
-def run_path(folder: Path, key: Key) -> Path:
-    return folder / RUNS / f"{file_name(key.problem)}.{file_name(key.method)}.{key.run}.{digest(key)[:8]}.npz"
 
 
 class StoredArrays(Mapping[str, Array]):
@@ -37,27 +35,44 @@ class StoredArrays(Mapping[str, Array]):
         return len(self._names)
 
 
-def save(folder: Path, experiment: str, record: Record) -> None:
-    outcome = {**vars(record.outcome), "arrays": list(record.outcome.arrays)}
-    document = {**vars(record), "outcome": outcome, "experiment": experiment}
-    with replacing(run_path(folder, record.key)) as partial, zipfile.ZipFile(partial, "w") as archive:
-        archive.writestr(_RECORD, json.dumps(document))
-        for name, array in record.outcome.arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+@dataclass(frozen=True)
+class Store:
+    """A run's file is named after its experiment too, so no other experiment can replace it or pass for it."""
+
+    folder: Path
+    experiments: dict[str, str]  # each method's fingerprint
+
+    def _path(self, key: Key) -> Path:
+        mark = digest([self.experiments[key.method], *key])[:12]
+        return self.folder / RUNS / f"{file_name(key.problem)}.{file_name(key.method)}.{key.run}.{mark}.npz"
+
+    def save(self, record: Record) -> Record:
+        """Gives the record as `load` would, with its arrays left on disk."""
+        outcome = {**vars(record.outcome), "arrays": list(record.outcome.arrays)}
+        text, path = json.dumps({**vars(record), "outcome": outcome}), self._path(record.key)
+        with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+            archive.writestr(_RECORD, text)
+            for name, array in record.outcome.arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
+        return _record(json.loads(text), path)
+
+    def load(self, key: Key) -> Record | None:
+        """The stored run, unless it is missing or damaged."""
+        record = read_record(self._path(key))
+        return record if record and record.key == key else None
 
 
-def load(folder: Path, experiment: str, key: Key) -> Record | None:
-    """The stored run, unless it is missing, damaged, or from another experiment."""
-    path = run_path(folder, key)
+def read_record(path: Path) -> Record | None:
     try:
         with zipfile.ZipFile(path) as archive:
-            document = json.loads(archive.read(_RECORD))
-            outcome = document["outcome"]
-            whole = archive.testzip() is None and all(archive.getinfo(f"{name}.npy") for name in outcome["arrays"])
-    except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
+            record = _record(json.loads(archive.read(_RECORD)), path)
+            whole = archive.testzip() is None and all(archive.getinfo(f"{name}.npy") for name in record.outcome.arrays)
+    except (OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
         return None
-    if not whole or document["experiment"] != experiment or Key(*document["key"]) != key:
-        return None
-    outcome["arrays"] = StoredArrays(path, outcome["arrays"])
-    return Record(key, document["seed"], document["seconds"], Outcome(**outcome))
+    return record if whole else None
+
+
+def _record(document: dict[str, Any], path: Path) -> Record:
+    outcome = Outcome(**{**document["outcome"], "arrays": StoredArrays(path, document["outcome"]["arrays"])})
+    return Record(Key(*document["key"]), document["seed"], document["seconds"], outcome)

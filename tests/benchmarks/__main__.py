@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.benchmarks.timing import ROOT
 
-NAMES = ["bsa", "simulator", "fidelity"]
+NAMES = ["bsa", "simulator", "fidelity", "batches", "commands"]
 
 
 def machine():

@@ -1,0 +1,60 @@
+"""Dotted keys, such as optimizers.de.population, in a config's data."""
+
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from snnbench.errors import InputError
+from snnbench.experiments.config import Model
+from snnbench.experiments.functions import FunctionConfig
+from snnbench.experiments.sources import SignalSource
+from snnbench.experiments.yaml_text import key_name
+
+Data = dict[str, Any]
+_LISTS = ("signals", "functions", "optimizers", "encoders")
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def section(key: str, entry: Any) -> Any:
+    """A section that may be written as one word, as keys and values."""
+    if not isinstance(entry, str):
+        return {} if entry is None else entry
+    readers = {"signals": SignalSource.from_text, "functions": FunctionConfig.from_text}
+    return readers[key](entry) if key in readers else {"path" if key == "pretrained" else "name": entry}
+
+
+def is_called(entry: Any, name: str) -> bool:
+    entry = section("", entry)
+    return isinstance(entry, dict) and str(entry.get("label") or entry.get("name")).casefold() == name.casefold()
+
+
+def assign(model: type[Model], data: Data, key: str, value: Any) -> None:
+    """Set a key. A list's item is addressed by its name or its number from 0; with neither, every item is."""
+    first, *rest = key.split(".")
+    first = key_name(first)
+    if not rest:
+        data[first] = value
+        return
+    field = model.model_fields.get(first)
+    if data.get(first) is None and field and not field.is_required():
+        data[first] = to_jsonable_python(field.get_default(), exclude_none=True)
+    if first in _LISTS:
+        data[first] = items = [section(first, item) for item in as_list(data.get(first))]
+        chosen = [item for index, item in enumerate(items) if str(index) == rest[0] or is_called(item, rest[0])]
+        if not items or (not chosen and len(rest) > 1) or (chosen and len(rest) == 1):
+            raise InputError(
+                f"'{key}' names no key of an item of {first}. Write it as {first}.NAME.KEY or {first}.0.KEY."
+            )
+        rest = rest[bool(chosen) :]
+    else:
+        data[first] = section(first, data.get(first))
+        items = chosen = [data[first]]
+    for node in chosen or items:
+        for step in map(key_name, rest[:-1]):
+            node = node.setdefault(step, {}) if isinstance(node, dict) else node
+        if not isinstance(node, dict):
+            raise InputError(f"'{key}' cannot be set inside the value {node}.")
+        node[key_name(rest[-1])] = value
