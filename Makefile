@@ -4,7 +4,7 @@ BIN := .venv/bin
 SNNBENCH := $(BIN)/snnbench
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint bench soak bsa-paper
+.PHONY: demo test lint bench soak bsa-paper abfo-paper
 .DELETE_ON_ERROR:
 
 demo: .venv/installed
@@ -27,10 +27,15 @@ soak: .venv/installed-dev
 
 bsa-paper: results/bsa-experiment-1 results/bsa-experiment-2
 
+abfo-paper: $(addprefix results/abfo-,table-2-iterations table-2-evaluations dense convolutional)
+
 # `make results/NAME` runs configs/NAME.yaml if that file, or one that it reads, has changed. The result is a link to a
 # folder named after its settings, so a changed config loses nothing. Under -j, each command takes one core.
 results/%/runs.csv: configs/%.yaml | .venv/installed
 	$(SNNBENCH) run $< --link results/$* $(if $(filter -j%,$(MAKEFLAGS)),--jobs 1) $(FLAGS)
+
+results/abfo-convolutional/runs.csv results/mnist-convolutional/runs.csv results/future-3-surrogate/runs.csv: \
+    | .venv/installed-dev
 
 RESULTS := $(patsubst configs/%.yaml,results/%,$(wildcard configs/*.yaml))
 $(RESULTS): results/%: results/%/runs.csv ;

@@ -1,4 +1,5 @@
 # Table 2 and Figures 3 to 5 of the ABFO-DSNN paper, at equal iterations: 50 individuals in 30 dimensions.
+command: optimize
 functions: [sphere, rastrigin, griewank, sphere-shifted, rastrigin-shifted, griewank-shifted]
 optimizers:
   - {name: pso}

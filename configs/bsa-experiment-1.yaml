@@ -1,4 +1,5 @@
 # Experiment 1 of the BSA-tuning paper (Tables 3 and 4, Figure 2): GA, DE and PSO on one signal.
+command: optimize
 signals:
   - {synthetic: sines, seed: 0}
 encoder:

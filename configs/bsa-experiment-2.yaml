@@ -1,4 +1,5 @@
 # Experiment 2 of the BSA-tuning paper (Table 5, Figure 3): the grid against DE on ten other signals.
+command: optimize
 signals:
   - {synthetic: sines, count: 10, seed: 1}
 encoder:

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 __all__ = [
-    "Classifier",
     "Encoding",
     "InputError",
     "Range",
@@ -14,12 +13,12 @@ __all__ = [
     "compare_methods",
     "decode",
     "encode",
+    "load_model",
     "optimize",
 ]
 
 if TYPE_CHECKING:
     from snnbench.api import (
-        Classifier,
         Encoding,
         InputError,
         Range,
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
         compare_methods,
         decode,
         encode,
+        load_model,
         optimize,
     )
 

@@ -9,18 +9,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from snnbench.data.labelled import ADDED_GROUPS, ADDED_LABELS
+from snnbench.data.series import from_arrays, series_set
 from snnbench.data.signals import from_array
 from snnbench.data.tables import table_of
 from snnbench.errors import InputError, RunError
-from snnbench.experiments import classifier_config
-from snnbench.experiments import classify as classifying
+from snnbench.experiments import classifier_config, classify_series, classify_table
 from snnbench.experiments import encode as encoding
 from snnbench.experiments.config import OptimizerConfig, distinct, validate
-from snnbench.experiments.model import Classifier
 from snnbench.experiments.scores import Scores
 from snnbench.experiments.sources import Signals
 from snnbench.experiments.spikes import Encoding
 from snnbench.experiments.stream import Stream
+from snnbench.experiments.testing import AnyClassifier, best_models, load_model, model_of
 from snnbench.experiments.tuning import search
 from snnbench.optimizers.loop import Optimum, Problem
 from snnbench.runner.attempt import Failure, Orders
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
     from snnbench.stats.comparison import Comparison
 
 __all__ = [
-    "Classifier",
     "Encoding",
     "InputError",
     "Range",
@@ -43,10 +43,10 @@ __all__ = [
     "compare_methods",
     "decode",
     "encode",
+    "load_model",
     "optimize",
 ]
 
-_LABELS = "(label)"
 Setting = Value | Range | tuple[float, float]
 
 
@@ -150,14 +150,15 @@ def optimize(
 @dataclass(frozen=True)
 class Classification:
     scores: Any  # a DataFrame with one row for each method and run, as in runs.csv
-    models: dict[str, Classifier]  # each method's best on validation rows
+    models: dict[str, AnyClassifier]  # each method's best on validation rows
 
 
 def classify(
-    x: ArrayLike,
-    y: ArrayLike,
+    x: Any,
+    y: Any,
     *,
-    test: tuple[ArrayLike, ArrayLike] | None = None,
+    test: tuple[Any, Any] | None = None,
+    groups: ArrayLike | None = None,
     model: Any = None,
     runs: int = 1,
     seed: int = 1,
@@ -166,33 +167,57 @@ def classify(
 ) -> Classification:
     """Train on rows `x`, an array or a DataFrame, with labels `y`; convert to spikes, tune and test.
 
-    Without `test`, a pair like (x, y), a fifth of the rows is held back. `model` is your own trained
+    Without `test`, a pair like (x, y), a fifth of the rows is held back; one of `groups` is never parted.
+    With `series=True`, `x` holds trials, each (samples,) or (samples, channels). `model` is your own trained
     network: a PyTorch module, whose input `shape` must be given unless it is flat, or the path of an ONNX file.
     `settings` are further keys of the command's
     config, such as `timesteps=4` or `neuron="lif"`.
     """
-    tables = {}
-    for place, (rows, labels) in {"x": (x, y), **({"test": test} if test else {})}.items():
-        table = table_of(rows)
-        if np.shape(labels) != (len(table.frame),):
-            raise InputError(f"{place} has {len(table.frame)} rows, but its labels have the shape {np.shape(labels)}.")
-        tables[place] = replace(
-            table, frame=table.frame.join(pd.Series(np.asarray(labels), table.frame.index, name=_LABELS))
+    pairs = {"x": (x, y), **({"test": test} if test else {})}
+    for place, (rows, labels) in pairs.items():
+        if np.shape(labels) != (len(rows),) or (
+            place == "x" and groups is not None and np.shape(groups) != (len(rows),)
+        ):
+            raise InputError(f"{place} has {len(rows)} rows, so its labels and groups need the shape ({len(rows)},).")
+    settings |= {"runs": runs, "seed": seed}
+    if settings.pop("series", False):
+        trials = [
+            from_arrays([np.asarray(one, float) for one in rows], list(map(str, labels)))
+            for rows, labels in pairs.values()
+        ]
+        train = replace(
+            trials[0],
+            rate=settings.pop("rate", None),
+            groups=None if groups is None else list(map(str, np.asarray(groups))),
         )
-    dataset = classifying.dataset_of(
-        "data", tables, _LABELS, settings.pop("ignore", []), settings.pop("categorical", [])
-    )
+        plan = classify_series.plan_series(
+            validate(classify_series.Settings, settings), series_set("data", train, trials[1] if test else None)
+        )
+    else:
+        plan = _table_plan(pairs, groups, model, settings)
+    records = _records(plan, jobs)
+    return Classification(pd.DataFrame(rows_of(records)), {m: model_of(r) for m, r in best_models(records).items()})
+
+
+def _table_plan(pairs: dict[str, Any], groups: ArrayLike | None, model: Any, settings: dict[str, Any]) -> Plan:
+    tables = {}
+    for place, (rows, labels) in pairs.items():
+        table = table_of(rows)
+        extra = {ADDED_LABELS: np.asarray(labels)} | (
+            {ADDED_GROUPS: np.asarray(groups)} if groups is not None and place == "x" else {}
+        )
+        tables[place] = replace(table, frame=table.frame.join(pd.DataFrame(extra, table.frame.index)))
+    columns = settings.pop("ignore", []), settings.pop("categorical", []), None if groups is None else ADDED_GROUPS
+    dataset = classify_table.dataset_of("data", tables, ADDED_LABELS, *columns)
     own: dict[str, Any] = {} if model is None else {"pretrained": {}}
-    config = validate(classifier_config.Settings, {"runs": runs, "seed": seed, **own, **settings})
+    config = validate(classifier_config.Settings, own | settings)
     if model is None or isinstance(model, str | Path):
-        network = None if model is None else classifying.read_network(Path(model))
+        network = None if model is None else classify_table.read_network(Path(model))
     else:
         from snnbench.networks.from_torch import from_module
 
         network = from_module(model, tuple(config.shape or [len(dataset.schema.numeric)]))
-    records = _records(classifying.plan_dataset(config, dataset, network), jobs)
-    models = {method: classifying.model_of(record) for method, record in classifying.best_models(records).items()}
-    return Classification(pd.DataFrame(rows_of(records)), models)
+    return classify_table.plan_dataset(config, dataset, network)
 
 
 def compare_methods(scores: Mapping[str, ArrayLike], *, maximize: bool = True) -> "Comparison":

@@ -6,6 +6,7 @@ import hashlib
 import json
 import lzma
 import math
+import os
 import re
 import secrets
 import zipfile
@@ -17,6 +18,7 @@ from typing import Any
 
 import charset_normalizer
 import pandas as pd
+import platformdirs
 
 from snnbench.errors import InputError, unknown
 
@@ -141,3 +143,8 @@ def _finite(value: Any) -> Any:
 def file_name(text: str) -> str:
     """A short, portable file name that recalls `text`."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:48] or "x"
+
+
+def data_folder() -> Path:
+    """Where the data sets live."""
+    return Path(os.environ.get("SNNBENCH_DATA") or platformdirs.user_cache_dir("snnbench")).expanduser()

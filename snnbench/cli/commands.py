@@ -10,6 +10,7 @@ from snnbench.cli.flags import (
     ClassifyFlags,
     EncodeFlags,
     OutputFlags,
+    Part,
     RunFlags,
     SearchFlags,
     SignalFlags,
@@ -33,7 +34,6 @@ def _argument(metavar: str, about: str) -> Any:
 
 Signal = Annotated[str, _argument("INPUT", "A YAML config, a recording, or sines, steps, trended or event.")]
 Json = Annotated[bool, option("--json", None, "Print one JSON document, and nothing else.")]
-Sheet = Annotated[str | None, option("--part", "NAME", "A workbook's sheet.")]
 Overwrite = Annotated[bool, option("--force", None, "Replace the file if it exists.")]
 
 
@@ -108,7 +108,7 @@ def compare(source: Signal, signals: SignalFlags, search: SearchFlags, run: RunF
 @app.command()
 @grouped
 def classify(
-    source: Annotated[str, _argument("INPUT", "A YAML config, a labelled table, or a data set's name.")],
+    source: Annotated[str, _argument("INPUT", "A YAML config, a labelled table or time series, or a data set.")],
     table: ClassifyFlags,
     search: SearchFlags,
     run: RunFlags,
@@ -139,9 +139,9 @@ def run_config(
 @app.command()
 def predict(
     model: Annotated[Path, _argument("MODEL", "A model that classify saved, or its result folder.")],
-    source: Annotated[Path, _argument("INPUT", "A table with the model's columns, in any order.")],
+    source: Annotated[Path, _argument("INPUT", "A table with the model's columns, or time series.")],
     out: Annotated[Path | None, option("--out", "FILE.csv", "Default: standard output.")] = None,
-    part: Sheet = None,
+    part: Part = None,
     nir: Annotated[str | None, option("--nir", "hard|subtract", "Predict as the exported network does.")] = None,
     force: Overwrite = False,
 ) -> None:
@@ -182,7 +182,7 @@ def stats(
     output: OutputFlags,
     metric: Annotated[str | None, option("--metric", "COLUMN", "The column to compare. Default: score.")] = None,
     by: Annotated[str | None, option("--by", "COLUMN", "Compare this column's values, as of a sweep.")] = None,
-    part: Sheet = None,
+    part: Part = None,
     minimize: Annotated[bool | None, option("--minimize/--maximize", None, "Default: as the metric implies.")] = None,
 ) -> None:
     """Test which method is best: Friedman and Wilcoxon tests."""

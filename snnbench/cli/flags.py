@@ -14,6 +14,11 @@ def option(name: str, metavar: str | None, about: str) -> Any:
     return typer.Option(name, metavar=metavar, help=about, show_default=False)
 
 
+Layout = Annotated[str | None, option("--channels-in", "rows|columns", "Where the shape leaves it open.")]
+Part = Annotated[str | None, option("--part", "NAME", "A workbook's sheet, or a MAT or NPZ variable.")]
+Fixed = Annotated[list[str] | None, option("--param", "KEY=VALUE", "Fix an encoder's parameter. Repeats.")]
+
+
 @dataclass(frozen=True)
 class OutputFlags:
     out: Annotated[Path | None, option("--out", "DIR", "Result folder. Default: one under results/.")] = None
@@ -39,12 +44,10 @@ class SignalFlags:
     start: Annotated[int | None, option("--start", "N", "First sample, from 0.")] = None
     stop: Annotated[int | None, option("--stop", "N", "The sample after the last.")] = None
     fill_gaps: Annotated[bool, option("--fill-gaps", None, "Interpolate over missing samples.")] = False
-    channels_in: Annotated[str | None, option("--channels-in", "rows|columns", "Where the shape leaves it open.")] = (
-        None
-    )
-    part: Annotated[str | None, option("--part", "NAME", "A workbook's sheet, or a MAT or NPZ variable.")] = None
+    channels_in: Layout = None
+    part: Part = None
     encoder: Annotated[str | None, option("--encoder", "NAME", "See `snnbench list`.")] = None
-    param: Annotated[list[str] | None, option("--param", "KEY=VALUE", "Fix an encoder's parameter. Repeats.")] = None
+    param: Fixed = None
     max_afr: Annotated[float | None, option("--max-afr", "X", "Most spikes a sample.")] = None
     min_snr: Annotated[float | None, option("--min-snr", "DB", "Seek the fewest spikes that reach this SNR.")] = None
     causal: Annotated[bool, option("--causal", None, "Only encoders that can run on a live signal.")] = False
@@ -69,7 +72,13 @@ class SearchFlags:
 class ClassifyFlags:
     target: Annotated[str | None, option("--target", "COLUMN", "The column of labels.")] = None
     test: Annotated[Path | None, option("--test", "FILE", "Test rows. Default: a fifth of INPUT.")] = None
-    part: Annotated[str | None, option("--part", "NAME", "A workbook's sheet.")] = None
+    part: Part = None
+    group: Annotated[str | None, option("--group", "COLUMN", "Keep each group's rows on one side of a split.")] = None
+    series: Annotated[bool, option("--series", None, "Each row of the table is a time series.")] = False
+    labels: Annotated[Path | None, option("--labels", "FILE", "The labels of a folder of recordings.")] = None
+    channels_in: Layout = None
+    encoder: Annotated[str | None, option("--encoder", "NAME", "For time series. Default: sf.")] = None
+    param: Fixed = None
     network: Annotated[Path | None, option("--network", "FILE.onnx", "Convert your own trained network.")] = None
     timesteps: Annotated[int | None, option("--timesteps", "N", "Simulated steps for each row. Default: 8.")] = None
 

@@ -9,7 +9,7 @@ from snnbench.cli.flags import ClassifyFlags, EncodeFlags, OutputFlags, RunFlags
 from snnbench.errors import InputError, located
 from snnbench.experiments.config import Experiment, read_config
 from snnbench.experiments.keys import Data, as_list, assign, is_called, section
-from snnbench.experiments.kinds import command_of, experiment_of, plan_of
+from snnbench.experiments.kinds import command_of, experiment_of, model_of, plan_of
 from snnbench.experiments.yaml_text import key_name, parse_yaml
 from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Plan
@@ -26,8 +26,9 @@ def request(command: str | None, source: str, groups: tuple[Any, ...]) -> Reques
     file = Path(source) if source.lower().endswith((".yaml", ".yml")) or command is None else None
     data, lines = read_config(file) if file else ({}, {})
     command = command or command_of(data)
-    model = experiment_of(command).Config
-    data = data if file else _config_of(model, source)
+    data = data if file else _config_of(experiment_of(command).Config, source)
+    data |= {"series": True} if any(getattr(group, "series", False) for group in groups) else {}
+    model = model_of(command, data, file.parent if file else Path())
     before = copy.deepcopy(data)
     for group in groups:
         _APPLY[type(group)](data, group, model)
@@ -62,6 +63,19 @@ def _run(data: Data, flags: RunFlags, model: type[Experiment]) -> None:
             assign(model, data, *_split(assignment))
 
 
+def _encoder(data: Data, name: str | None, parameters: list[str] | None, model: type[Experiment]) -> None:
+    if name and not is_called(data.get("encoder"), name):
+        data["encoder"] = {"name": name}  # another encoder's parameters do not carry over
+    seen = set()
+    for assignment in parameters or ():
+        with located(f"--param {assignment}"):
+            key, value = _split(assignment)
+            if key_name(key) in seen:
+                raise InputError(f"{key} is given twice. Keep one.")
+            seen.add(key_name(key))
+            assign(model, data, f"encoder.{key}", value)
+
+
 def _signals(data: Data, flags: SignalFlags, model: type[Experiment]) -> None:
     shared = _given(
         rate=flags.rate, channels=flags.channel, start=flags.start, stop=flags.stop, fill_gaps=flags.fill_gaps
@@ -72,16 +86,7 @@ def _signals(data: Data, flags: SignalFlags, model: type[Experiment]) -> None:
         data["signals"] = [source | shared if isinstance(source, dict) else source for source in sources]
     elif shared:
         raise InputError("flags such as --rate and --channel need signals, and there are none.")
-    if flags.encoder and not is_called(data.get("encoder"), flags.encoder):
-        data["encoder"] = {"name": flags.encoder}  # another encoder's parameters do not carry over
-    seen = set()
-    for assignment in flags.param or ():
-        with located(f"--param {assignment}"):
-            key, value = _split(assignment)
-            if key_name(key) in seen:
-                raise InputError(f"{key} is given twice. Keep one.")
-            seen.add(key_name(key))
-            assign(model, data, f"encoder.{key}", value)
+    _encoder(data, flags.encoder, flags.param, model)
     if "encoders" in model.model_fields and (flags.encoder or flags.param):
         data["encoders"] = [data.pop("encoder")]
     data |= _given(max_afr=flags.max_afr, min_snr=flags.min_snr, causal=flags.causal)
@@ -106,6 +111,8 @@ def _classify(data: Data, flags: ClassifyFlags, model: type[Experiment]) -> None
     data |= _given(
         target=flags.target, timesteps=flags.timesteps, test=flags.test and flags.test.absolute(), part=flags.part
     )
+    data |= _given(group=flags.group, labels=flags.labels and flags.labels.absolute(), channels_in=flags.channels_in)
+    _encoder(data, flags.encoder, flags.param, model)
     if flags.network:
         assign(model, data, "pretrained.path", flags.network.absolute())
 

@@ -49,9 +49,7 @@ def run_experiment(command: str | None, source: str, output: OutputFlags, flags:
     if shard and output.json:
         print(strict_json({"folder": str(batch.folder), "runs": len(batch.runs), "done": len(batch.done)}), end="")
     elif shard and not output.quiet:
-        print(
-            f"Shard {flags.shard}: {len(batch.done)} runs are in {batch.folder}. Without --shard, this gathers them all."
-        )
+        print(f"Shard {flags.shard}: {len(batch.done)} runs are in {batch.folder}. Drop --shard to gather them.")
     return batch
 
 

@@ -4,12 +4,20 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from snnbench.cli.flags import OutputFlags
 from snnbench.cli.running import present, save_plots
+from snnbench.data.recordings import Hints
+from snnbench.data.series import read_unlabelled
+from snnbench.data.tables import read_table
 from snnbench.errors import InputError, located, lookup
+from snnbench.experiments.model import Classifier
 from snnbench.experiments.scores import Question, read_scores
+from snnbench.experiments.series_model import SeriesClassifier
+from snnbench.experiments.spikes import Encoding
+from snnbench.experiments.testing import AnyClassifier, load_model
 from snnbench.files import csv_text, strict_json, write_csv, write_text
 from snnbench.report import stats as stats_report
 from snnbench.runner import folder as folders
@@ -26,22 +34,32 @@ def writable(path: Path, force: bool) -> Path:
 
 
 def decode(spikes: Path, out: Path, force: bool) -> None:
-    from snnbench.experiments.spikes import Encoding
-
-    encoding = Encoding.load(spikes / "spikes.npz" if spikes.is_dir() else spikes)
+    encoding = Encoding.load(spikes)
     frame = pd.DataFrame(encoding.decode(), columns=[channel.name for channel in encoding.channels], copy=False)
     write_csv(writable(out, force), frame)
     print(f"Wrote {out}: {frame.shape[1]} channel(s) of {len(frame)} samples.")
 
 
-def predict(model: Path, source: Path, out: Path | None, part: str | None, nir: str | None, force: bool) -> None:
-    from snnbench.data.tables import read_table
-    from snnbench.experiments.model import Classifier
+def _converted(model: AnyClassifier) -> Classifier:
+    if isinstance(model, SeriesClassifier):
+        raise InputError("only a converted network goes to NIR, and this model is a reservoir behind an encoder.")
+    return model
 
-    classifier = Classifier.load(model / "model.npz" if model.is_dir() else model)
-    classifier = classifier.as_exported(nir) if nir else classifier
-    with located(source):
-        predictions = classifier.table(read_table(source, part))
+
+def predict(model: Path, source: Path, out: Path | None, part: str | None, nir: str | None, force: bool) -> None:
+    classifier = load_model(model)
+    if isinstance(classifier, SeriesClassifier) and not nir:
+        trials = read_unlabelled(source, classifier.front.label_column, Hints(part=part))
+        with located(source):
+            names, probabilities = {"trial": trials.names}, classifier.probabilities(trials)
+    else:
+        converted = _converted(classifier).as_exported(nir) if nir else _converted(classifier)
+        with located(source):
+            names, probabilities = {}, converted.probabilities(read_table(source, part))
+    shares = {f"p_{name}": column for name, column in zip(classifier.classes, probabilities.T, strict=True)}
+    predictions = pd.DataFrame(
+        {**names, "prediction": np.array(classifier.classes)[probabilities.argmax(axis=1)], **shares}
+    )
     if out is None:
         print(csv_text(predictions), end="")
     else:
@@ -50,17 +68,14 @@ def predict(model: Path, source: Path, out: Path | None, part: str | None, nir: 
 
 
 def export(source: Path, out: Path, for_snntorch: bool, force: bool) -> None:
-    from snnbench.experiments.model import Classifier
-    from snnbench.experiments.spikes import Encoding
-
     if out.suffix.lower() == ".csv":
-        events = Encoding.load(source / "spikes.npz" if source.is_dir() else source).events()
+        events = Encoding.load(source).events()
         write_csv(writable(out, force), events)
         print(f"Wrote {out}: {len(events)} spikes.")
         return
     if out.suffix.lower() != ".nir":
         raise InputError(f"{out} should end in .nir for a model, or in .csv for spikes.")
-    model = Classifier.load(source / "model.npz" if source.is_dir() else source)
+    model = _converted(load_model(source))
     model.export(writable(out, force), for_snntorch)
     scores = model.tested
     print(f"Wrote {out}: {model.method}. Run it for {model.timesteps} steps, and average its output.")

@@ -14,7 +14,7 @@ import pandas as pd
 
 from snnbench.data.labelled import Dataset, Features, Schema, number_classes
 from snnbench.errors import InputError, RunError
-from snnbench.files import COMPRESSED, read_bytes, replacing
+from snnbench.files import COMPRESSED, data_folder, read_bytes, replacing
 from snnbench.space import Array
 
 UCI = "https://archive.ics.uci.edu/static/public/"
@@ -76,9 +76,7 @@ DATASETS = {
 
 
 def folder_of(name: str) -> Path:
-    import pooch
-
-    return Path(os.environ.get("SNNBENCH_DATA") or pooch.os_cache("snnbench")).expanduser() / DATASETS[name].folder
+    return data_folder() / DATASETS[name].folder
 
 
 def _find(folder: Path, file: str) -> Path | None:
@@ -136,8 +134,16 @@ def from_arrays(
 ) -> Dataset:
     names = names or [f"x{index}" for index in range(x.shape[1])]
     schema = Schema(["class", *names], "class", names, [])
+    features, (y, classes) = Features(x, np.empty((len(x), 0), object)), number_classes(labels)
     return Dataset(
-        name, schema, Features(x, np.empty((len(x), 0), object)), *number_classes(labels), test_rows, shape, inputs
+        name=name,
+        schema=schema,
+        features=features,
+        y=y,
+        classes=classes,
+        test_rows=test_rows,
+        shape=shape,
+        inputs=inputs,
     )
 
 

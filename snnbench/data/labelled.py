@@ -14,10 +14,12 @@ from snnbench.data.tables import Table, fold, match_name
 from snnbench.errors import InputError, listed
 from snnbench.space import Array
 
-_TARGET_NAMES = {"class", "label", "target", "y"}
+TARGET_NAMES = {"class", "label", "target", "y"}
 _NO_LABEL = {"", "?", "NA", "N/A", "n/a", "#N/A", "NULL"}
 LARGEST = 1e30  # networks compute in float32
 MOST_VALIDATION_ROWS = 5000
+GROUP_DRAWS = 200
+ADDED_LABELS, ADDED_GROUPS = "(label)", "(group)"  # columns that the Python API adds to a table
 
 
 @dataclass(frozen=True)
@@ -42,44 +44,46 @@ class Features:
         return len(self.numbers)
 
 
-@dataclass(frozen=True, eq=False)
-class Dataset:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Labelled:
     name: str
-    schema: Schema
-    features: Features
     y: Array  # class numbers
     classes: list[str]
     test_rows: int = 0  # the last rows, if the data set has a test split of its own
-    shape: tuple[int, ...] | None = None  # of an image or sequence that a row holds
+    groups: Array | None = None  # each row's, as text
     inputs: dict[str, Path] = field(default_factory=dict)  # its files, by name
-
-    @cached_property
-    def fingerprint(self) -> str:
-        sha = hashlib.sha256(np.ascontiguousarray(self.features.numbers).data)
-        sha.update(self.y.tobytes() + "\0".join(self.features.words.ravel()).encode())
-        return sha.hexdigest()[:16]
 
     @property
     def counts(self) -> Array:
         """The rows of each class, outside a test split of the data set's own."""
         return np.bincount(self.y[: len(self.y) - self.test_rows], minlength=len(self.classes))
 
-    def check(self) -> "Dataset":
-        target, needed = self.schema.target, 2 if self.test_rows else 3
+    def check_classes(self, target: str) -> None:
+        needed, free = 2 if self.test_rows else 3, len(self.y) - self.test_rows
         if len(self.classes) < 2:
-            raise InputError(f"'{target}' holds a single class, '{self.classes[0]}'. Check --target.")
-        if self.counts.min() < needed:
-            few = f"class '{self.classes[self.counts.argmin()]}' has {self.counts.min()} row(s)"
-            if np.median(self.counts) < needed and len(self.classes) > 10:
-                raise InputError(
-                    f"'{target}' has {len(self.classes)} different values, so it holds no classes. Check --target."
-                )
+            raise InputError(f"there is a single class in {target}, '{self.classes[0]}'. Check --target.")
+        if np.median(self.counts) < needed and len(self.classes) > 10:
             raise InputError(
-                f"{few} to learn from; a split needs {needed}. Add rows, merge it with another, or remove it."
+                f"{target} has {len(self.classes)} different values, so it holds no classes. Check --target."
             )
-        if not (self.schema.numeric or self.schema.categorical):
-            raise InputError(f"there is no column to learn from beside '{target}'.")
-        return self
+        if self.counts.min() < needed:
+            few = f"class '{self.classes[self.counts.argmin()]}' has {self.counts.min()} row(s) to learn from"
+            raise InputError(f"{few}; a split needs {needed}. Add rows, merge it with another, or remove it.")
+        if self.groups is not None and (both := set(self.groups[:free]) & set(self.groups[free:])):
+            raise InputError(f"the group '{min(both)}' has both training and test rows. Move them to one side.")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dataset(Labelled):
+    schema: Schema
+    features: Features
+    shape: tuple[int, ...] | None = None  # of an image or sequence that a row holds
+
+    @cached_property
+    def fingerprint(self) -> str:
+        sha = hashlib.sha256(np.ascontiguousarray(self.features.numbers).data)
+        sha.update(self.y.tobytes() + "\0".join(self.features.words.ravel()).encode())
+        return sha.hexdigest()[:16]
 
 
 def number_classes(labels: Any) -> tuple[Array, list[str]]:
@@ -102,7 +106,7 @@ def read_labels(table: Table, target: str) -> Any:
 
 
 def read_schema(table: Table, target: str | None, ignore: list[str], categorical: list[str]) -> Schema:
-    usual = [name for name in table.names if fold(name) in _TARGET_NAMES]
+    usual = [name for name in table.names if fold(name) in TARGET_NAMES]
     if target is None and len(usual) != 1:
         raise InputError(f"name the column of labels with --target: {listed(table.names)}.")
     target = match_name("target column", target, table.names) if target else usual[0]
@@ -115,12 +119,12 @@ def read_schema(table: Table, target: str | None, ignore: list[str], categorical
 
 def aligned(table: Table, schema: Schema) -> Table:
     """The table with the schema's names for its columns: matched by name, or by place where either has no header."""
-    plain = [name for name in schema.columns if name != schema.target]
+    plain = [name for name in schema.columns if name not in (schema.target, ADDED_GROUPS)]
     if table.has_header and not all(name.isdecimal() and int(name) < len(schema.columns) for name in plain):
         folded = {fold(name) for name in table.names}
         names = {match_name("column", n, table.names): n for n in schema.columns if fold(n) in folded}
         return replace(table, frame=table.frame[list(names)].rename(columns=names))
-    for names_in_order in (schema.columns, plain):
+    for names_in_order in (schema.columns, [name for name in schema.columns if name != ADDED_GROUPS], plain):
         if len(names_in_order) == len(table.names):
             return replace(table, frame=table.frame.set_axis(names_in_order, axis="columns"))
     raise InputError(
@@ -159,17 +163,38 @@ class Split:
     test: Array
 
 
-def split(dataset: Dataset, test_share: float, validation_share: float, seed: int) -> Split:
-    """Stratified, with at least one row of every class in each part."""
-    rng = np.random.default_rng(seed)
-    free = len(dataset.y) - dataset.test_rows
-    validation_share = min(validation_share, MOST_VALIDATION_ROWS / free)
-    parts: tuple[list[Array], ...] = [], [], [np.arange(free, len(dataset.y))]
-    for label in range(len(dataset.classes)):
-        rows = rng.permutation(np.flatnonzero(dataset.y[:free] == label))
-        tests = 0 if dataset.test_rows else int(np.clip(round(test_share * len(rows)), 1, len(rows) - 2))
-        checks = int(np.clip(round(validation_share * (len(rows) - tests)), 1, len(rows) - tests - 1))
-        for part, chosen in zip(parts, np.split(rows, [len(rows) - tests - checks, len(rows) - tests]), strict=True):
-            part.append(chosen)
+def _hold_out(dataset: Labelled, rows: Array, share: float, keep: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The rows that stay, with at least `keep` of each class or groups, and about a `share` of them, stratified."""
+    y = dataset.y[rows]
+    if dataset.groups is None:
+        classes = [rng.permutation(rows[y == label]) for label in range(len(dataset.classes))]
+        held = np.concatenate([own[: int(np.clip(round(share * len(own)), 1, len(own) - keep))] for own in classes])
+        return np.setdiff1d(rows, held), np.sort(held)
+    # Of many random draws of whole groups, take the one that comes closest to the share of every class.
+    names, numbers = np.unique(dataset.groups[rows], return_inverse=True)
+    counts = np.zeros((len(names), len(dataset.classes)))
+    np.add.at(counts, (numbers, y), 1)
+    draws = [rng.permutation(len(names))[: max(round(share * len(names)), 1)] for _ in range(GROUP_DRAWS)]
+    shares = np.array([counts[draw].sum(axis=0) / counts.sum(axis=0) for draw in draws])
+    usable = (shares < 1).all(axis=1) & (len(names) - len(draws[0]) >= keep)
+    if not usable.any():
+        raise InputError(
+            "too few groups hold every class to split by group. It takes three groups, and two with each class."
+        )
+    # Any draw with every class within half the share counts as equal, so that the runs differ.
+    gaps = np.maximum(np.abs(shares - share).max(axis=1), share / 2)
+    is_held = np.isin(numbers, draws[int(np.where(usable, gaps, np.inf).argmin())])
+    return rows[~is_held], rows[is_held]
+
+
+def split(dataset: Labelled, test_share: float, validation_share: float | None, seed: int) -> Split:
+    """Every class has training rows. Without groups, it has validation and test rows too."""
+    rng, rows = np.random.default_rng(seed), np.arange(len(dataset.y))
+    rest, test = (
+        np.split(rows, [-dataset.test_rows]) if dataset.test_rows else _hold_out(dataset, rows, test_share, 2, rng)
+    )
+    train, validation = rest, rest[:0]
+    if validation_share:
+        train, validation = _hold_out(dataset, rest, min(validation_share, MOST_VALIDATION_ROWS / len(rest)), 1, rng)
     # Training rows come in random order, so that the first few thousand are a fair sample.
-    return Split(rng.permutation(np.concatenate(parts[0])), *(np.sort(np.concatenate(part)) for part in parts[1:]))
+    return Split(rng.permutation(train), validation, test)

@@ -1,20 +1,9 @@
-"""Signal encoders. A new one is a file and a line here."""
+"""Signal encoders. A new one is a file and a name here."""
 
-from snnbench.encoders import bsa, bsa_kedri, hsa, lif, lsq, mhsa, mw, pwm, sf, tbr
+from importlib import import_module
+
 from snnbench.encoders.base import Encoder
+from snnbench.registry import Registry
 
-ENCODERS: dict[str, Encoder] = {
-    module.ENCODER.name: module.ENCODER
-    for module in (
-        bsa_kedri,
-        bsa,
-        hsa,
-        mhsa,
-        sf,
-        tbr,
-        mw,
-        lif,
-        pwm,
-        lsq,
-    )
-}
+_FILES = ("bsa_kedri", "bsa", "hsa", "mhsa", "sf", "tbr", "mw", "lif", "pwm", "lsq")
+ENCODERS = Registry(Encoder, __name__, (import_module(f"{__name__}.{file}").ENCODER for file in _FILES))

@@ -47,10 +47,12 @@ class Encoder:
     calibrate: Callable[[Array], Values]
     stepper: Callable[[Values, float], Stepper]  # (values, rate)
     decode: Callable[[Train, int, float], Array]  # (train, length, rate) -> signal
-    score: Callable[[Array, float, Population], tuple[Array, Array]]  # -> squared errors, spike counts
+    # (signal, rate, population) -> squared errors, spike counts. Without it, each candidate is encoded and decoded.
+    score: Callable[[Array, float, Population], tuple[Array, Array]] | None = None
     signed: bool = False
     delay: Callable[[Values], int] | None = None  # samples of look-ahead; None unless the encoder is causal
     lead: Callable[[Values], int] = lambda values: 0  # slots before sample 0
+    usual: Callable[[Array], Values] = lambda signal: {}  # what people use without tuning, where there is a custom
     # Points to start a search from: (signal, spikes a sample or None, mean squared error or None) -> population
     guess: Callable[[Array, float | None, float | None], Population] | None = None
     # For the last passes over the whole recording: settings too slow for a search, and a parameter that thins spikes.

@@ -63,6 +63,7 @@ ENCODER = Encoder(
     stepper,
     decode,
     score,
+    usual=lambda signal: {"threshold": 0.05 * span(signal)},
     signed=True,
     delay=lambda values: 0,
 )

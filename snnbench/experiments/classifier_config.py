@@ -1,9 +1,11 @@
 """The settings of `classify`."""
 
+import filecmp
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from snnbench.data.labelled import Labelled
 from snnbench.errors import InputError, lookup, require
 from snnbench.experiments.config import (
     MOST_RUNS,
@@ -80,17 +82,47 @@ class PretrainedConfig(Model):
         return {"path": text}
 
 
-class Settings(Experiment):
+class Source(Model):
+    """Where the labelled data is."""
+
+    data: ConfigPath = Field(
+        description="a labelled table or time series, a folder of recordings, or a data set's name"
+    )
+    test: ConfigPath | None = Field(None, description="test rows, in the same form")
+    target: str | None = Field(None, description="the column of labels; by default class, label, target or y")
+    group: str | None = Field(None, description="a column, such as the subject, whose rows stay on one side of a split")
+    series: bool | None = Field(
+        None, description="whether rows are time series; by default .ts files, UCR files and folders are"
+    )
+    part: str | None = Field(None, description="a workbook's sheet, or the variable of a MAT or NPZ file")
+
+    def check_test(self) -> None:
+        paths = [path for path in (self.data, self.test) if path and path.exists()]
+        if len(paths) == 2 and (paths[0].samefile(paths[1]) or filecmp.cmp(paths[0], paths[1], shallow=False)):
+            raise InputError(f"{self.test} is the training data itself. Leave --test out, and test rows are held back.")
+
+
+class Classifying(Experiment):
+    """What tables and time series share."""
+
     test_share: float = Field(0.2, gt=0, lt=1, description="of the rows, where there is no test file")
+    objective: Annotated[str, one_of("objective", ("auto", "accuracy", "balanced_accuracy"))] = Field(
+        "auto", description="accuracy or balanced_accuracy; auto balances if one class has twice the rows of another"
+    )
+    runs: int = Field(10, ge=1, le=MOST_RUNS // 100, description="seeded splits; every method gets the same ones")
+
+    def objective_for(self, dataset: Labelled) -> str:
+        by_counts = "balanced_accuracy" if dataset.counts.max() >= 2 * dataset.counts.min() else "accuracy"
+        return by_counts if self.objective == "auto" else self.objective
+
+
+class Settings(Classifying):
     validation_share: float = Field(0.2, gt=0, lt=1, description="of the rest; at most 5000 rows")
     features: int | str = Field(
         "auto", description="inputs to keep: a number, all, or auto to choose on validation rows"
     )
     shape: Several[Width] | None = Field(
         None, min_length=1, max_length=3, description="if a row is an image or sequence: [channels,] [height,] width"
-    )
-    objective: Annotated[str, one_of("objective", ("auto", "accuracy", "balanced_accuracy"))] = Field(
-        "auto", description="accuracy or balanced_accuracy; auto balances if one class has twice the rows of another"
     )
     network: NetworkConfig = Field(NetworkConfig(), description="the ANN, and how it is trained")
     pretrained: PretrainedConfig | None = Field(None, description="your own trained network, in place of ours")
@@ -110,7 +142,6 @@ class Settings(Experiment):
     )
     evaluations: int = Field(300, ge=1, le=10**9, description="each tuner's exact budget")
     fitness: FitnessConfig = Field(FitnessConfig(), description="what the tuners maximise")
-    runs: int = Field(10, ge=1, le=MOST_RUNS // 100, description="seeded splits; every method gets the same ones")
 
     @property
     def tuners(self) -> dict[str, OptimizerConfig]:

@@ -1,304 +1,34 @@
 """`classify`: train, convert to spikes, tune, and test, on the same splits for every method."""
 
-import filecmp
-import math
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from pydantic import Field
-from threadpoolctl import threadpool_limits
-
-from snnbench.data import datasets
-from snnbench.data.labelled import Dataset, Features, aligned, number_classes, read_features, read_labels, read_schema
-from snnbench.data.tables import Table, read_table
-from snnbench.errors import InputError, listed, located, require
-from snnbench.experiments.classifier_config import PretrainedConfig, Settings
-from snnbench.experiments.config import ConfigPath, Several
-from snnbench.experiments.model import Classifier
-from snnbench.experiments.network_tuning import tune_network
-from snnbench.experiments.trial import Trial
-from snnbench.files import file_name
-from snnbench.metrics import classifier_metrics, confusion
-from snnbench.networks import to_nir
-from snnbench.networks.conversion import search_space, untuned
-from snnbench.networks.network import Dense, Network, softmax
-from snnbench.networks.simulator import SpikingLayer
-from snnbench.runner.plan import Key, Outcome, Plan, Record, Run, seed_for
+from snnbench.data.datasets import DATASETS
+from snnbench.data.series import holds_series
+from snnbench.experiments import classify_series, classify_table
+from snnbench.experiments.testing import best_models, model_of
+from snnbench.files import data_folder, file_name
+from snnbench.runner.plan import Plan, Record
 from snnbench.runner.results import Results
-from snnbench.space import Array
 
-CURVE_ROWS = 2000  # test rows behind the plot of accuracy against time steps
-LAYER_VALUES = 2**24  # spike slots behind each layer's firing rate and agreement
-CNN_CHANNELS = [16, 32]
+Config = classify_table.Config
 
 
-class Config(Settings):
-    data: ConfigPath = Field(description="a labelled table, or a data set's name")
-    target: str | None = Field(None, description="the column of labels; by default class, label, target or y")
-    part: str | None = Field(None, description="a workbook's sheet")
-    test: ConfigPath | None = Field(None, description="a table of test rows")
-    ignore: Several[str] = Field([], description="columns to leave out")
-    categorical: Several[str] = Field([], description="columns of numbers that are categories")
-
-
-def dataset_of(
-    name: str, tables: dict[str, Table], target: str | None, ignore: list[str], categorical: list[str]
-) -> Dataset:
-    """From a table and, if there is a second, its test rows. The keys name them in messages."""
-    parts: list[Features] = []
-    labels = []
-    for place, table in tables.items():
-        with located(place):
-            if not parts:
-                schema = read_schema(table, target, ignore, categorical)
-            table = aligned(table, schema) if parts else table
-            if schema.target not in table.names:
-                raise InputError(f"the test rows have no column '{schema.target}' of labels.")
-            parts.append(read_features(table, schema))
-            labels.append(read_labels(table, schema.target))
-    features = Features(*(np.concatenate([getattr(part, kind) for part in parts]) for kind in ("numbers", "words")))
-    with located(next(iter(tables))):
-        return Dataset(name, schema, features, *number_classes(pd.concat(labels)), sum(map(len, parts[1:]))).check()
-
-
-def _open(config: Config) -> Dataset:
-    if config.data.name.casefold() in datasets.DATASETS and not config.data.is_file():
-        if config.target or config.test or config.ignore or config.categorical:
-            raise InputError(
-                f"the data set {config.data.name} takes no target, test, ignore or categorical. Remove it."
-            )
-        return datasets.load(config.data.name.casefold())
-    if not config.data.suffix and not config.data.exists():
-        raise InputError(f"{config.data} is neither a file nor a data set: {listed(datasets.DATASETS)}.")
-    paths = [config.data, *filter(None, [config.test])]
-    tables = {}
-    for path in paths:
-        with located(path):
-            tables[str(path)] = read_table(path, config.part)
-    if config.test and filecmp.cmp(config.data, config.test, shallow=False):
-        raise InputError(f"{config.test} is the training table itself. Leave --test out, and test rows are held back.")
-    dataset = dataset_of(config.data.name.partition(".")[0], tables, config.target, config.ignore, config.categorical)
-    return replace(dataset, inputs=dict(zip([paths[0].name, f"test: {paths[-1].name}"], paths, strict=False)))
-
-
-@dataclass(frozen=True, eq=False)
-class _Shared:
-    """What the methods of one run have in common. It reaches a worker once, with all of them."""
-
-    dataset: Dataset
-    settings: Settings
-    seed: int
-    pretrained: Network | None
-
-
-@lru_cache(maxsize=1)
-def _trial(shared: _Shared) -> Trial:
-    return Trial(shared.dataset, shared.settings, shared.seed, shared.pretrained)
-
-
-def _run(shared: _Shared, method: str, seed: int) -> Outcome:
-    import sklearn.neural_network  # noqa: F401  (its libraries must be loaded before their threads are limited)
-
-    with threadpool_limits(1):  # the number of threads would change the last digits
-        trial = _trial(shared)
-        return _spiking(trial, method, seed) if "dsnn" in method else _plain(trial, method)
-
-
-def _tested(trial: Trial, probabilities: Array, costs: tuple[float, float, float], model: Classifier | None) -> Outcome:
-    y = trial.dataset.y[trial.split.test]
-    metrics = classifier_metrics(y, probabilities) | dict(zip(("spikes", "synops", "macs"), costs, strict=True))
-    details: dict[str, Any] = {
-        "classes": trial.dataset.classes,
-        "rows": [len(part) for part in vars(trial.split).values()],
-    }
-    arrays = {"confusion": confusion(y, probabilities)}
-    if model:
-        tested = {"metric": trial.settings.objective, "own": metrics[trial.settings.objective]}
-        if not to_nir.obstacle(model.spiking, model.coding):
-            tested |= {
-                reset: trial.test.accuracy(model.as_exported(reset).logits(trial.test.x)) for reset in to_nir.RESETS
-            }
-        details["model"], weights = replace(model, tested=tested).pack()
-        arrays |= weights
-    return Outcome(metrics[trial.settings.objective], 0, metrics, details=details, arrays=arrays)
-
-
-def _model(trial: Trial, method: str, layers: list[SpikingLayer]) -> Classifier:
-    data, settings = trial.dataset, trial.settings
-    return Classifier(
-        method,
-        data.classes,
-        data.schema,
-        trial.preprocessor,
-        trial.network,
-        settings.coding,
-        settings.timesteps,
-        layers,
+def config_for(data: dict[str, Any], folder: Path) -> type[classify_table.Config | classify_series.Config]:
+    """Time series have keys of their own. The key `series` tells them, or a folder, or a .ts or UCR file name."""
+    said, path = (
+        str(data.get("series")).casefold(),
+        folder / str(data.get("data")).replace("$SNNBENCH_DATA", str(data_folder().absolute())),
     )
-
-
-def _plain(trial: Trial, method: str) -> Outcome:
-    settings, classes = trial.settings, len(trial.dataset.classes)
-    if method == "majority":
-        shares = np.bincount(trial.dataset.y[trial.split.train]) / len(trial.split.train)
-        return _tested(trial, np.tile(shares, (len(trial.split.test), 1)), (0, 0, 0), None)
-    if method in ("rnn", "lstm"):
-        from snnbench.networks.torch_training import train_recurrent
-
-        logits = train_recurrent(method, trial.train, trial.validation, classes, settings.network.schedule, trial.seed)
-        return _tested(trial, softmax(logits(trial.test.x)), (0, 0, math.nan), None)
-    if method == "cnn" and not settings.network.convolution:
-        network = trial.fit(settings.network.model_copy(update={"convolution": CNN_CHANNELS}))
-    else:
-        network = trial.network
-    model = _model(trial, method, []) if method == "ann" else None
-    outcome = _tested(trial, softmax(network.logits(trial.test.x)), (0, 0, sum(network.multiplications())), model)
-    outcome.details["validation_loss"] = trial.validation.loss(network.logits(trial.validation.x))
-    return outcome
-
-
-def _spiking(trial: Trial, method: str, seed: int) -> Outcome:
-    settings, levels = trial.settings, trial.levels.maximum if method == "dsnn" else trial.levels.percentile
-    optimum = tune_network(trial, settings.tuners[method], seed) if method in settings.tuners else None
-    start = 0.0 if method == "dsnn" else 0.5
-    values = optimum.parameters if optimum else untuned(settings.neuron.name, settings.neuron.given, len(levels), start)
-    layers = trial.convert(levels, values)
-
-    activity = trial.simulator.run(trial.test.x, settings.timesteps, layers)
-    macs = trial.network.multiplications()[0] if settings.coding == "current" else 0
-    outcome = _tested(
-        trial, softmax(activity.logits), (activity.spikes, activity.synops, macs), _model(trial, method, layers)
+    is_named = path.name.casefold() in DATASETS and not path.is_file()
+    is_series = (
+        said in ("true", "yes", "on", "1") if data.get("series") is not None else holds_series(path) and not is_named
     )
-    validation = trial.simulator.run(trial.validation.x, settings.timesteps, layers)
-    details = {
-        "validation_loss": trial.validation.loss(validation.logits),
-        "layers": _layer_report(trial, layers),
-        "agreement": float(
-            (activity.logits.argmax(axis=1) == trial.network.logits(trial.test.x).argmax(axis=1)).mean()
-        ),
-        "curve": _curve(trial, layers),
-    }
-    searched = search_space(settings.neuron.name, settings.neuron.given, len(levels)).ranges
-    parameters = {"features": len(trial.preprocessor.column), **{name: values[name] for name in searched}}
-    outcome = replace(outcome, parameters=parameters, details=outcome.details | details)
-    return replace(outcome, evaluations=optimum.evaluations, trace=optimum.trace) if optimum else outcome
+    return classify_series.Config if is_series else Config
 
 
-def _spread(count: int, most: int) -> Array:
-    return np.linspace(0, count - 1, min(count, max(most, 1)), dtype=int)
-
-
-def _layer_report(trial: Trial, layers: list[SpikingLayer]) -> list[dict[str, float]]:
-    """Each hidden layer's spikes a neuron and step, and how its firing rates correlate with the ANN's activations."""
-    steps, widest = trial.settings.timesteps, max(math.prod(stage.target) for stage in trial.network.stages())
-    x = trial.test.x[_spread(len(trial.test.y), min(LAYER_VALUES // (widest * steps), CURVE_ROWS))]
-    report = []
-    for raster, activations in zip(
-        trial.simulator.rasters(x, steps, layers), trial.network.activations(x), strict=False
-    ):
-        rates = raster.mean(axis=1).ravel()
-        agreement = np.corrcoef(rates, activations.ravel())[0, 1] if rates.std() and activations.std() else 0
-        report.append({"neurons": raster.shape[2], "rate": float(rates.mean()), "agreement": float(agreement)})
-    return report
-
-
-def _curve(trial: Trial, layers: list[SpikingLayer]) -> list[tuple[int, float]]:
-    """The test score of this same network, run for fewer and for more steps."""
-    chosen, own = _spread(len(trial.test.y), CURVE_ROWS), trial.settings.timesteps
-    rows = trial.rows(trial.test.x[chosen], trial.split.test[chosen])
-    counts = sorted({own, *(2**power for power in range(max(2 * own, 16).bit_length()))})
-    return [(steps, rows.accuracy(trial.simulator.run(rows.x, steps, layers).logits)) for steps in counts]
-
-
-def _matched(network: Network, own: PretrainedConfig, settings: Settings, dataset: Dataset) -> Network:
-    """A user's network, checked against the data, with its outputs in the order of our classes."""
-    if not (dataset.test_rows or own.unseen):
-        raise InputError(
-            "a score on rows that the network was trained on would be too high. Give rows that it never saw with "
-            "--test, or, if it saw none of these, say so with --set pretrained.unseen=true."
-        )
-    schema, x, last = dataset.schema, dataset.features.numbers, list(network.stages())[-1].layer
-    if schema.categorical or len(schema.numeric) != math.prod(network.shape):
-        found = f"{len(schema.numeric)} numeric and {len(schema.categorical)} other columns"
-        raise InputError(f"the network takes {math.prod(network.shape)} numbers, but the table has {found}.")
-    if np.isnan(x).any():
-        raise InputError(
-            f"column '{schema.numeric[np.isnan(x).any(axis=0).argmax()]}' has gaps. Fill them as in training."
-        )
-    if settings.coding != "current" and not own.center <= x.min() <= x.max() <= own.center + own.scale:
-        raise InputError(f"{settings.coding} coding needs a network whose inputs lie in 0 to 1. Use current coding.")
-    outputs = [name.casefold() for name in own.classes or dataset.classes]
-    if len(outputs) != len(last.bias) or sorted(outputs) != sorted(name.casefold() for name in dataset.classes):
-        raise InputError(
-            f"the network has {len(last.bias)} outputs, which must be these classes: {listed(dataset.classes)}."
-        )
-    order = [outputs.index(name.casefold()) for name in dataset.classes]
-    return Network(network.shape, (*network.layers[:-1], Dense(last.weights[order], last.bias[order])))
-
-
-def plan_dataset(settings: Settings, dataset: Dataset, pretrained: Network | None = None) -> Plan:
-    if settings.pretrained:
-        if pretrained is None:
-            raise InputError("pretrained needs a network. Give an ONNX file with --network.")
-        pretrained = _matched(pretrained, settings.pretrained, settings, dataset)
-    shape = settings.shape or (dataset.shape and list(dataset.shape))
-    if shape and (dataset.schema.categorical or math.prod(shape) != len(dataset.schema.numeric)):
-        found = f"{len(dataset.schema.numeric)} numeric and {len(dataset.schema.categorical)} other columns"
-        raise InputError(f"shape {shape} needs {math.prod(shape)} numeric columns and no others, not {found}.")
-    if shape and isinstance(settings.features, int):
-        raise InputError("features cannot be selected from rows that have a shape. Remove one of the two keys.")
-    balanced = "balanced_accuracy" if dataset.counts.max() >= 2 * dataset.counts.min() else "accuracy"
-    objective = balanced if settings.objective == "auto" else settings.objective
-    settings = settings.model_copy(update={"shape": shape, "objective": objective})
-    layers = len(settings.network.hidden) + len(settings.network.convolution)
-    layers = len(list(pretrained.stages())) - 1 if pretrained else layers
-    space = search_space(settings.neuron.name, settings.neuron.given, layers)
-    for optimizer in settings.optimizers:
-        optimizer.optimizer.own_budget(space, optimizer.settings)  # refuses a grid past the limit
-
-    methods = {**dict.fromkeys(settings.baselines, {}), **{m: o.model_dump() for m, o in settings.tuners.items()}}  # noqa: RUF024
-    runs = []
-    for run in range(settings.runs):
-        shared = _Shared(dataset, settings, seed_for(settings.seed, dataset.name, "split", run), pretrained)
-        runs += [Run(Key(dataset.name, method, run), partial(_run, shared, method), shared) for method in methods]
-    facts = {"methods": methods, "problems": {dataset.name: dataset.fingerprint}, "inputs": dataset.inputs}
-    return settings.to_plan("classify", runs, {"baselines", "optimizers", "runs"}, objective, True, **facts)
-
-
-def plan(config: Config) -> Plan:
-    dataset, path = _open(config), config.pretrained and config.pretrained.path
-    if not path:
-        return plan_dataset(config, dataset)
-    network = read_network(path)
-    return plan_dataset(config, replace(dataset, inputs=dataset.inputs | {path.name: path}), network)
-
-
-def read_network(path: Path) -> Network:
-    with located(path):
-        if path.suffix.lower() in (".pt", ".pth", ".pkl"):
-            raise InputError(
-                "this is a pickle, which is never loaded. Export the network to ONNX, or use the Python API."
-            )
-        require("onnx", "exchange", "An ONNX file")
-        from snnbench.networks.from_onnx import read_onnx
-
-        return read_onnx(path)
-
-
-def best_models(records: list[Record]) -> dict[str, Record]:
-    """Each method's run with the lowest loss on its validation rows. Test rows have no say."""
-    kept = sorted(
-        (r for r in records if "model" in r.outcome.details), key=lambda r: -r.outcome.details["validation_loss"]
-    )
-    return {record.key.method: record for record in kept}
-
-
-def model_of(record: Record) -> Classifier:
-    return Classifier.unpack(record.outcome.details["model"], record.outcome.arrays)
+def plan(config: classify_table.Config | classify_series.Config) -> Plan:
+    return classify_table.plan(config) if isinstance(config, Config) else classify_series.plan(config)
 
 
 def finish(results: Results) -> list[Path]:

@@ -1,27 +1,30 @@
 """What all configs share, and how one is checked."""
 
+import itertools
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
 
-from snnbench.errors import InputError, located, lookup, unknown
+from snnbench.errors import InputError, located, require, unknown
 from snnbench.experiments.yaml_text import MOST_BYTES, Lines, dump_yaml, parse_yaml
-from snnbench.files import as_text, require_file
+from snnbench.files import as_text, data_folder, require_file
 from snnbench.optimizers import OPTIMIZERS
 from snnbench.optimizers.base import Optimizer
 from snnbench.runner.plan import Plan, Run
-from snnbench.space import Range, Value, settle
+from snnbench.space import Range, Space, Value, settle
 
 MOST_RUNS = 1_000_000
 T = TypeVar("T")
 
 
 def _from_config_folder(path: Path, info: pydantic.ValidationInfo) -> Path:
+    if path.parts[:1] == ("$SNNBENCH_DATA",):
+        return Path(data_folder(), *path.parts[1:])
     return Path((info.context or {}).get("folder", ""), path.expanduser())
 
 
@@ -37,10 +40,15 @@ ConfigPath = Annotated[Path, AfterValidator(_from_config_folder), PlainSerialize
 Several = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])]
 
 
-def one_of(kind: str, names: Iterable[str]) -> Any:
-    """A validator for a name from a list, in any letter case."""
-    table = {name: name for name in names}
-    return AfterValidator(lambda name: lookup(kind, name, table))
+def one_of(kind: str, *groups: Collection[str]) -> Any:
+    """A validator for a name from some lists, in any letter case."""
+
+    def known(name: str) -> str:
+        if not any(name.casefold() in names for names in groups):
+            raise unknown(kind, name, itertools.chain(*groups))
+        return name.casefold()
+
+    return AfterValidator(known)
 
 
 class Model(pydantic.BaseModel):
@@ -116,6 +124,7 @@ class Method(Model):
 
 
 class OptimizerConfig(Method):
+    may_be_tuned: ClassVar[bool] = False
     name: Annotated[str, one_of("optimiser", OPTIMIZERS)]
     label: str | None = Field(None, description="its name in results, to compare one optimiser at two settings")
 
@@ -133,9 +142,13 @@ class OptimizerConfig(Method):
 
     @model_validator(mode="after")
     def _settled(self) -> Self:
+        if self.optimizer.needs:
+            require(*self.optimizer.needs, f"The optimiser {self.name}")
         settled = settle(self.optimizer.parameters, self.given)
-        if ranged := [name for name, value in settled.items() if isinstance(value, Range)]:
-            raise InputError(f"{ranged[0]} takes one value, not a range")
+        if not self.may_be_tuned and (ranged := Space(settled).ranges):
+            raise InputError(
+                f"{next(iter(ranged))} takes one value here. Only `optimize` tunes an optimiser's settings."
+            )
         return self._keep(settled)
 
 

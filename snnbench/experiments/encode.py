@@ -32,7 +32,7 @@ PROMISING_CAUSAL = ("sf", "lif", "mhsa", "pwm")
 
 
 class EncoderChoice(Method):
-    name: Annotated[str, one_of("encoder", ["auto", *ENCODERS])] = "auto"
+    name: Annotated[str, one_of("encoder", ["auto"], ENCODERS)] = "auto"
 
     def encoders(self, causal: bool) -> list[Encoder]:
         """For `auto`, the promising encoders that have the given parameters."""

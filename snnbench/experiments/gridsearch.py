@@ -9,6 +9,7 @@ import pandas as pd
 from snnbench.experiments import optimize
 from snnbench.experiments.config import OptimizerConfig
 from snnbench.experiments.meter import Reading
+from snnbench.experiments.self_tuning import TunableOptimizer
 from snnbench.experiments.tuning import search
 from snnbench.files import write_csv
 from snnbench.runner.plan import Outcome, Plan, Record
@@ -38,7 +39,7 @@ def scan(task: optimize.AnyTask, optimizer: OptimizerConfig, evaluations: int, s
 
 def plan(config: Config) -> Plan:
     unused = {"runs": 1, "evaluations": Config.model_fields["evaluations"].default}
-    grid = config.model_copy(update={"optimizers": [OptimizerConfig(name="grid")], **unused})
+    grid = config.model_copy(update={"optimizers": [TunableOptimizer(name="grid")], **unused})
     return optimize.plan(grid, "gridsearch", scan)
 
 

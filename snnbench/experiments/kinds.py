@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from snnbench.errors import InputError, lookup
-from snnbench.experiments.config import validate
+from snnbench.experiments.config import Experiment, validate
 from snnbench.experiments.keys import Data
 from snnbench.experiments.sweep import plan_sweep
 from snnbench.experiments.yaml_text import Lines
@@ -26,6 +26,11 @@ def experiment_of(command: str) -> Any:
     return import_module(f"snnbench.experiments.{command.casefold()}")
 
 
+def model_of(command: str, data: Data, folder: Path) -> type[Experiment]:
+    experiment = experiment_of(command)
+    return experiment.config_for(data, folder) if hasattr(experiment, "config_for") else experiment.Config
+
+
 def command_of(data: Data) -> str:
     command = data.get("command") or next((name for name, keys in COMMANDS.items() if keys & data.keys()), None)
     if not isinstance(command, str):
@@ -35,16 +40,14 @@ def command_of(data: Data) -> str:
 
 def plan_of(command: str, data: Data, file: Path | None = None, lines: Lines | None = None) -> tuple[Plan, Any]:
     """The plan of a config's data, and the checked config: for a sweep, that of its last variant."""
-    experiment, configs = experiment_of(command), []
+    experiment, folder, configs = experiment_of(command), file.parent if file else Path(), []
     named = str(data.get("command") or command).casefold()
     if experiment_of(named).Config is not experiment.Config:
         raise InputError(f"{file} is a config for `snnbench {named}`.")
 
     def make(variant: Data) -> Plan:
-        configs.append(validate(experiment.Config, variant, file, lines))
+        configs.append(validate(model_of(command, variant, folder), variant, file, lines))
         return experiment.plan(configs[-1])
 
-    plan = (
-        plan_sweep(experiment.Config, data, file.parent if file else Path(), make) if data.get("sweep") else make(data)
-    )
+    plan = plan_sweep(model_of(command, data, folder), data, folder, make) if data.get("sweep") else make(data)
     return plan, configs[-1]

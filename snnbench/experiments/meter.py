@@ -9,7 +9,7 @@ import numpy as np
 from snnbench.data.excerpts import excerpt
 from snnbench.encoders.base import Encoder
 from snnbench.metrics import LOWER_IS_BETTER, error_metrics, signal_metrics
-from snnbench.space import Array, Population, candidate
+from snnbench.space import Array, Population, Values, candidate
 
 
 class Reading(NamedTuple):
@@ -70,14 +70,14 @@ class Meter:
         signal, (length, calibration, of_error) = self.signals[index], self._wholes[index]
         size = next(len(column) for column in population.values() if not isinstance(column, str))
         population = population | {name: np.full(size, value) for name, value in calibration.items()}
-        errors, counts = self.encoder.score(signal, self.rate, population)
-        errors = errors * (length / len(signal))
-        snr = of_error["snr_centered"](errors)
-        if self.objective in of_error:
-            return Reading(of_error[self.objective](errors), counts / len(signal), snr)
-        # sMAPE needs each reconstruction, which the compiled scorers never form.
-        trains = (self.encoder.encode(signal, self.rate, candidate(population, i)) for i in range(size))
-        scores = [
-            signal_metrics(signal, self.encoder.decode(t, len(signal), self.rate), 0)[self.objective] for t in trains
-        ]
-        return Reading(np.array(scores), counts / len(signal), snr)
+        if self.encoder.score and self.objective in of_error:
+            errors, counts = self.encoder.score(signal, self.rate, population)
+            scores = of_error[self.objective](errors * (length / len(signal)))
+        else:  # sMAPE needs each reconstruction, which the compiled scorers never form
+            errors, counts, scores = np.array([self._decoded(signal, candidate(population, i)) for i in range(size)]).T
+        return Reading(scores, counts / len(signal), of_error["snr_centered"](errors * (length / len(signal))))
+
+    def _decoded(self, signal: Array, values: Values) -> tuple[float, int, float]:
+        train = self.encoder.encode(signal, self.rate, values)
+        metrics = signal_metrics(signal, self.encoder.decode(train, len(signal), self.rate), 0)
+        return len(signal) * metrics["rmse"] ** 2, len(train.sample), metrics[self.objective]

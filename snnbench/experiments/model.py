@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
-from snnbench.data.archive import read_archive, write_archive
+from snnbench.data.archive import write_archive
 from snnbench.data.labelled import Features, Schema, aligned, read_features
 from snnbench.data.preprocessing import Preprocessor
 from snnbench.data.tables import Table, table_of
-from snnbench.errors import InputError, located, lookup, require
+from snnbench.errors import lookup, require
 from snnbench.files import replacing
 from snnbench.networks import to_nir
 from snnbench.networks.codings import CODINGS, receptive_fields
@@ -81,12 +80,6 @@ class Classifier:
         """Each row's class, as text."""
         return np.array(self.classes)[self.probabilities(rows).argmax(axis=1)]
 
-    def table(self, rows: Table) -> Any:
-        probabilities = self.probabilities(rows)
-        frame = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in self.classes])
-        frame.insert(0, "prediction", np.array(self.classes)[probabilities.argmax(axis=1)])
-        return frame
-
     def pack(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """As a JSON document and plain arrays."""
         arrays: dict[str, Array] = {}
@@ -141,18 +134,7 @@ class Classifier:
     def save(self, path: str | Path) -> None:
         write_archive(Path(path), *self.pack())
 
-    @classmethod
-    def load(cls, path: str | Path) -> Self:
-        with located(path):
-            meta, arrays = read_archive(Path(path), "model", FORMAT_VERSION)
-            try:
-                model = cls.unpack(meta, arrays)
-                model._check()
-            except (KeyError, TypeError, ValueError, IndexError, ArithmeticError) as error:
-                raise InputError(f"the model file is damaged ({error}).") from None
-        return model
-
-    def _check(self) -> None:
+    def check(self) -> None:
         """The compiled simulator trusts its shapes, so numpy tries them on one row first."""
         blank = Features(
             np.zeros((1, len(self.schema.numeric))), np.full((1, len(self.schema.categorical)), "", object)

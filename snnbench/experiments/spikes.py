@@ -93,6 +93,8 @@ class Encoding:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        """From a spike file, or a result folder that holds one."""
+        path = Path(path, "spikes.npz") if Path(path).is_dir() else path
         with located(path):
             meta, arrays = read_archive(Path(path), "spike", FORMAT_VERSION)
             try:

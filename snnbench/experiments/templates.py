@@ -17,7 +17,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "classify": {"data": "wine"},
     "gridsearch": {"signals": _SIGNALS, "encoder": "bsa-kedri"},
 }
-_UNUSED = {"gridsearch": {"optimizers", "evaluations", "runs"}}
+_UNUSED = {"gridsearch": {"optimizers", "self_tuning", "evaluations", "runs"}}
 _HINTS = {
     "signals": "- {path: rest.edf, channels: [Cz, Pz], start: 0, stop: 4000}",
     "encoder": "cutoff: {min: 20, max: 80, step: 2}",

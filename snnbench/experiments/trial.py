@@ -23,7 +23,7 @@ FEATURE_COUNTS = (8, 16, 32, 64, 256, 1024)
 CALIBRATION_ROWS = 5000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     dataset: Dataset
     settings: Settings
@@ -35,9 +35,7 @@ class Trial:
         return split(self.dataset, self.settings.test_share, self.settings.validation_share, self.seed)
 
     def rows(self, x: Array, indices: Array) -> Rows:
-        y = self.dataset.y[indices]
-        weights = 1 / np.bincount(y)[y] if self.settings.objective == "balanced_accuracy" else np.ones(len(y))
-        return Rows(x, y, weights / weights.mean())
+        return Rows.weighted(x, self.dataset.y[indices], self.settings.objective == "balanced_accuracy")
 
     @cached_property
     def preprocessor(self) -> Preprocessor:

@@ -22,7 +22,7 @@ from snnbench.runner.plan import Outcome
 from snnbench.space import Array, Space, Values, settle
 
 PREVIEW = 1001  # samples of each run's reconstruction that are kept for plots
-Objective = Annotated[str, one_of("objective", (name for name in SIGNAL_METRICS if name != "afr"))]
+Objective = Annotated[str, one_of("objective", [name for name in SIGNAL_METRICS if name != "afr"])]
 
 
 class EncoderConfig(Method):

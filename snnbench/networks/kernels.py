@@ -77,6 +77,15 @@ def drive(wiring: Any, values: Array, slots: Array) -> Array:
 
 
 @kernel
+def _rest(neuron: Any, state: Array) -> None:
+    """`state` is (4, vectors, 16): the potentials, the thresholds' rises, and srm's two decays."""
+    for part in range(4):
+        value = spread(_f32(0 if part else neuron.start * neuron.threshold))
+        for v in range(state.shape[1]):
+            store(state[part], v, value)
+
+
+@kernel
 def _integrate_and_fire(neuron: Any, currents: Array, state: Array, spikes: Array) -> None:
     one, leak, threshold = spread(_f32(1)), spread(_f32(neuron.leak)), spread(_f32(neuron.threshold))
     potentials, rises = state[0], state[1]
@@ -127,8 +136,7 @@ def run_layer(wiring: Any, neuron: Any, base: Array, incoming: Array, gains: Arr
     events, amounts = np.empty(64 * words, np.uint32), np.empty(64 * words, np.float32)
     operations = 0
     for row in range(rows):
-        state[0] = neuron.start * neuron.threshold
-        state[1:] = 0
+        _rest(neuron, state)
         constant = base[min(row, len(base) - 1)]
         for step in range(steps):
             sent = step - neuron.delay
@@ -159,3 +167,29 @@ def read_out(wiring: Any, incoming: Array, gains: Array) -> tuple[Array, int]:
                 totals[row, events[e]] += share
                 operations += wiring.fan_out[events[e]]
     return drive(wiring, totals, np.arange(64 * words)), operations
+
+
+@kernel
+def run_recurrent(wiring: Any, neuron: Any, incoming: Array, lengths: Array, segments: int) -> tuple[Array, int]:
+    """A layer that also hears its own last spikes. `incoming` (steps, words) holds the trials end to end.
+
+    Gives each neuron's spike count in each of a trial's equal segments, and the synaptic operations.
+    """
+    vectors, words = len(wiring.bias), incoming.shape[1]
+    counts = np.zeros((len(lengths), segments, 16 * vectors), np.int32)
+    state, currents = aligned(4 * vectors, np.float32).reshape(4, vectors, 16), aligned(vectors, np.float32)
+    heard = np.zeros(words + vectors // 4, np.uint64)
+    events, amounts = np.empty(64 * len(heard), np.uint32), np.ones(64 * len(heard), np.float32)
+    own, now, operations = heard[words:], 0, 0
+    for trial, length in enumerate(lengths):
+        _rest(neuron, state)
+        own[:] = 0
+        for step in range(length):
+            for word in range(words):
+                heard[word] = incoming[now, word]
+            now += 1
+            operations += _deliver(wiring, events, amounts, _list_spikes(heard, events), wiring.bias, currents)
+            _integrate_and_fire(neuron, currents, state, own.view(np.uint16))
+            for e in range(_list_spikes(own, events)):
+                counts[trial, step * segments // length, events[e]] += 1
+    return counts, operations

@@ -72,7 +72,7 @@ class Simulator:
         base, spikes, gains = stimulus.base, stimulus.spikes, stimulus.gains
         trains, count, operations = [], int(np.bitwise_count(spikes).sum()), 0
         for wiring, following, layer in zip(self._wirings[:-1], self._wirings[1:], layers, strict=True):
-            spikes, spent = kernels.run_layer(wiring, _typed(layer.neuron), base, spikes, gains)
+            spikes, spent = kernels.run_layer(wiring, typed(layer.neuron), base, spikes, gains)
             base, gains = following.bias[None], np.full(len(gains), float(layer.gain))
             count, operations = count + int(np.bitwise_count(spikes).sum()), operations + spent
             trains += [spikes] * keep
@@ -99,6 +99,6 @@ def _unpacked(train: Array, shape: Shape) -> Array:
     return np.unpackbits(train.view(np.uint8), axis=2, bitorder="little")[:, :, slots(shape)[0]]
 
 
-def _typed(neuron: Neuron) -> Neuron:
+def typed(neuron: Neuron) -> Neuron:
     """With every field in its declared type, so that one compiled kernel serves."""
     return Neuron(*(type(default)(value) for default, value in zip(Neuron(), neuron, strict=True)))  # type: ignore[arg-type]

@@ -20,6 +20,12 @@ class Rows:
     y: Array  # class numbers
     weights: Array  # of each row in a loss or a score; their mean is 1
 
+    @classmethod
+    def weighted(cls, x: Array, y: Array, balanced: bool) -> "Rows":
+        """If `balanced`, every class weighs the same in all."""
+        weights = 1 / np.bincount(y)[y] if balanced else np.ones(len(y))
+        return cls(x, y, weights / weights.mean())
+
     def loss(self, logits: Array) -> float:
         """The weighted Brier score. Unlike the log loss, it does not let a few confident mistakes decide."""
         errors = softmax(logits)

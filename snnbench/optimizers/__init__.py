@@ -1,18 +1,9 @@
-"""Optimisers. A new one is a file and a line here."""
+"""Optimisers. A new one is a file and a name here."""
 
-from snnbench.optimizers import abfo, bfo, cma, de, ga, grid, pso, random_search
+from importlib import import_module
+
 from snnbench.optimizers.base import Optimizer
+from snnbench.registry import Registry
 
-OPTIMIZERS: dict[str, Optimizer] = {
-    module.OPTIMIZER.name: module.OPTIMIZER
-    for module in (
-        de,
-        ga,
-        pso,
-        bfo,
-        abfo,
-        cma,
-        grid,
-        random_search,
-    )
-}
+_FILES = ("de", "ga", "pso", "bfo", "abfo", "cma", "lshade", "tpe", "grid", "random_search")
+OPTIMIZERS = Registry(Optimizer, __name__, (import_module(f"{__name__}.{file}").OPTIMIZER for file in _FILES))

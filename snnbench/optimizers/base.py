@@ -47,6 +47,7 @@ class Optimizer:
     steps: Callable[..., Steps]  # (space, budget, rng, **settings)
     # Most evaluations, where the space or the settings dictate them in place of the user's budget.
     own_budget: Callable[[Space, Mapping[str, Any]], int | None] = lambda space, settings: None
+    needs: tuple[str, str] | None = None  # an optional library, and the extra that brings it
 
     def start(self, space: Space, budget: int, seed: int, settings: Mapping[str, Value]) -> Search:
         return Search(self.steps(space, budget, np.random.default_rng(seed), **settle(self.parameters, settings)))

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from snnbench.experiments.classify import best_models
 from snnbench.experiments.scores import of_results
+from snnbench.experiments.testing import best_models
 from snnbench.report import stats
 from snnbench.report.blocks import Block, Plot, Table, best_of
-from snnbench.report.figures import legend, line_style, log_scale
+from snnbench.report.figures import legend, line_style, log_scale, panels
+from snnbench.report.signals import labelled
 from snnbench.runner.plan import Record
 from snnbench.runner.results import Results
 
@@ -40,7 +41,8 @@ def _scores(problem: str, methods: Methods) -> Table:
     }
     header = ["method", "accuracy", "min", "max", "balanced", "rmse", "min", "max", *_COSTS]
     train, validation, test = runs[0].outcome.details["rows"]
-    title = f"{problem}: means over {len(runs)} run(s) on {test} test rows ({train} training, {validation} validation)"
+    rest = f"{train} training, {validation} validation" if validation else f"{train} training, cross-validated"
+    title = f"{problem}: means over {len(runs)} run(s) on {test} test rows ({rest})"
     return Table(title, header, rows, best)
 
 
@@ -55,6 +57,22 @@ def _layers(spiking: Methods) -> Table:
     return Table(title, ["method", "layer", "neurons", "firing rate", "agreement"], rows)
 
 
+def _encodings(methods: Methods) -> Table:
+    rows = [[m, *(_mean(runs, name) for name in ("snr_centered", "afr", "accuracy"))] for m, runs in methods.items()]
+    best = {(r, c) for c in (1, 2, 3) for r in best_of([float(row[c]) for row in rows], c != 2)}  # type: ignore[arg-type]
+    return Table("The encodings, on the test trials", ["method", "snr_centered (dB)", "afr", "accuracy"], rows, best)
+
+
+def _fidelity(metric: str, methods: Methods, figure: Any) -> None:
+    axes = panels(figure, 2)
+    for axis, measure in zip(axes, ("snr_centered", "afr"), strict=True):
+        for index, (method, runs) in enumerate(methods.items()):
+            x, y = ([run.outcome.metrics[name] for run in runs] for name in (measure, metric))
+            axis.plot(x, y, "osD^v"[index % 5], color=line_style(index)["color"], alpha=0.7, gid=method)
+        axis.set(xlabel=labelled(measure), ylabel=f"test {metric}")
+    legend(figure, axes)
+
+
 def blocks(results: Results) -> list[Block]:
     found: list[Block] = []
     for number, (problem, methods) in enumerate(results.groups.items(), 1):
@@ -66,6 +84,12 @@ def blocks(results: Results) -> list[Block]:
             found += [
                 _layers(spiking),
                 Plot(f"timesteps{suffix}", caption, partial(_timesteps, results, methods, spiking)),
+            ]
+        if encoded := {method: runs for method, runs in methods.items() if "afr" in runs[0].outcome.metrics}:
+            caption = "Each run's test score against the fidelity of its encoding"
+            found += [
+                _encodings(encoded),
+                Plot(f"fidelity{suffix}", caption, partial(_fidelity, results.metric, encoded)),
             ]
         last = list(methods)[-1]
         found.append(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from snnbench.experiments.optimize import to_match_grid
 from snnbench.experiments.scores import of_results
 from snnbench.metrics import LOWER_IS_BETTER
 from snnbench.report import stats
@@ -58,6 +59,28 @@ def _function_table(results: Results) -> Table:
     return Table("Final cost, and the median evaluations after which runs reached the target", header, rows)
 
 
+def _extras(results: Results) -> list[Block]:
+    """How soon the grid was matched, and what self-tuning chose."""
+    rows = [
+        [method, f"{np.isfinite(spent).sum()}/{len(spent)}"]
+        + [int(count) if count < np.inf else None for count in np.quantile(spent, [0.25, 0.5, 0.75], method="higher")]
+        for method, spent in to_match_grid(results).items()
+    ]
+    header = ["method", "runs that did", "first quartile", "median", "third quartile"]
+    found: list[Block] = [Table("Evaluations needed to match the grid's best", header, rows)] if rows else []
+    for method, records in results.by_method.items():
+        values = {
+            n.removeprefix("optimizer."): v
+            for n, v in records[0].outcome.parameters.items()
+            if n.startswith("optimizer.")
+        }
+        if values:
+            found.append(
+                f"Tuned on other problems, {method} uses: {', '.join(f'{n}={v:.3g}' for n, v in values.items())}."
+            )
+    return found
+
+
 def _verdicts(results: Results) -> list[Block]:
     """Repeated runs can settle each problem alone, even where the problems are too few to settle all."""
     methods = next(iter(results.groups.values()))
@@ -73,6 +96,7 @@ def blocks(results: Results) -> list[Block]:
     chosen = [record for records in medians.values() for record in records.values()]
     caption = "Best score so far: the median, and the middle half of the runs"
     compared = [
+        *_extras(results),
         *_verdicts(results),
         *stats.blocks(of_results(results).compare()),
         Plot("convergence", caption, partial(_curves, results)),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.benchmarks.timing import ROOT
 
-NAMES = ["bsa", "simulator", "fidelity", "batches", "commands"]
+NAMES = ["bsa", "simulator", "fidelity", "optimizers", "batches", "commands"]
 
 
 def machine():

@@ -69,7 +69,7 @@ def test_each_coding_and_neuron_classifies_and_its_saved_model_repeats_the_test_
     (run,) = cli("classify t.csv", QUICK, flags, setting).json["runs"]
     assert run["method"] == "de-dsnn"
     assert run["accuracy"] > 0.85
-    assert (snnbench.Classifier.load("r/model.npz").predict(test) == test["y"]).mean() == run["accuracy"]
+    assert (snnbench.load_model("r/model.npz").predict(test) == test["y"]).mean() == run["accuracy"]
 
 
 def test_on_pure_noise_every_method_stays_at_chance():
@@ -129,7 +129,7 @@ def test_convolutional_networks_and_the_torch_baselines(shape, tmp_path):
     assert result.scores["accuracy"].min() >= 0.85
     result.models["abfo-dsnn"].save(tmp_path / "m.npz")
     assert np.array_equal(
-        snnbench.Classifier.load(tmp_path / "m.npz").probabilities(x), result.models["abfo-dsnn"].probabilities(x)
+        snnbench.load_model(tmp_path / "m.npz").probabilities(x), result.models["abfo-dsnn"].probabilities(x)
     )
 
 
@@ -142,7 +142,7 @@ def test_convolutional_networks_and_the_torch_baselines(shape, tmp_path):
         ("rare.csv", "class 'dodo' has 1 row(s)"),
         ("gap.csv", "line 5 has no label"),
         ("untargeted.csv", "--target"),
-        ("t.csv --test t.csv", "the training table itself"),
+        ("t.csv --test t.csv", "the training data itself"),
         ("t.csv --set baselines=lstm", "pip install '.[torch]'"),
         ("t.csv --set neuron.leak=0.5", "unknown parameter 'leak'"),
         ("madelon", "snnbench fetch madelon"),

@@ -142,7 +142,7 @@ def test_the_exported_network_predicts_in_snntorch_what_we_report(cli, trained, 
     (run,) = cli("classify train.csv", network, flags, "--out r --json").json["runs"]
     printed = cli("export r --out m.nir", "--snntorch" * (reset == "hard")).out
     ours = pd.read_csv(io.StringIO(cli("predict r test.csv --nir", reset).out))
-    model, test = snnbench.Classifier.load("r/model.npz"), pd.read_csv("test.csv")
+    model, test = snnbench.load_model("r/model.npz"), pd.read_csv("test.csv")
     x = model.inputs(test).reshape(120, *(model.network.shape if own else [-1]))
     theirs = run_in_snntorch("m.nir", x, 8, mend=reset == "subtract").softmax(1).numpy()
     assert np.array(model.classes)[theirs.argmax(axis=1)].tolist() == ours["prediction"].tolist()

@@ -13,6 +13,8 @@ SPACE = {"x": (-5.0, 5.0), "n": Range(-3, 9, integer=True), "scale": Range(0.01,
 
 @pytest.fixture(params=[name for name in OPTIMIZERS if name != "grid"])
 def name(request):
+    if needs := OPTIMIZERS[request.param].needs:
+        pytest.importorskip(needs[0])
     return request.param
 
 
@@ -43,8 +45,10 @@ def test_a_seed_fixes_the_search(name):
 
 
 def test_both_directions_find_the_optimum(name):
-    low = snnbench.optimize(bowl, SPACE, optimizer=name, evaluations=600)
-    high = snnbench.optimize(lambda **v: -bowl(**v), SPACE, optimizer=name, evaluations=600, maximize=True)
+    low = snnbench.optimize(bowl, SPACE, optimizer=name, evaluations=60 if name == "tpe" else 600)
+    high = snnbench.optimize(
+        lambda **v: -bowl(**v), SPACE, optimizer=name, evaluations=60 if name == "tpe" else 600, maximize=True
+    )
     assert low.score == -high.score < 1
 
 

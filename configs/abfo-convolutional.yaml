@@ -1,0 +1,9 @@
+# Tables 4 and 5 and Figure 6 of the ABFO-DSNN paper, with its convolutional network. It needs the torch extra.
+command: classify
+network: {convolution: [16], hidden: [64], pool: 2}
+neuron: {name: lif, adaptation: {min: 0, max: 0.3}}
+objective: balanced_accuracy
+baselines: [majority, cnn, rnn, lstm, dsnn, dsnn-percentile]
+fitness: {rows: 600}
+sweep:
+  data: [wine, gisette-valid, madelon, secom]

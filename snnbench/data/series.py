@@ -1,0 +1,236 @@
+"""Labelled time series: .ts and UCR text files, and folders of recordings with a label file."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from snnbench.data.labelled import LARGEST, TARGET_NAMES, Labelled, number_classes, read_labels
+from snnbench.data.recordings import Hints, parts_of, read_recording, recording_files
+from snnbench.data.tables import Table, fold, match_name, read_table
+from snnbench.errors import InputError, listed, located
+from snnbench.files import as_text, format_of, read_bytes
+from snnbench.space import Array
+
+_LABEL_FILE = re.compile(r"(.*[_ -])?labels\.(csv|tsv|txt|xlsx)", re.I)
+_UCR_FILE = re.compile(r".*_(TRAIN|TEST)\.(txt|tsv)(\.\w+)?")
+
+
+@dataclass(frozen=True)
+class Trials:
+    series: list[Array]  # each (samples, channels)
+    names: list[str]
+    channels: list[str]
+    rate: float | None = None
+    labels: list[str] | None = None
+    groups: list[str] | None = None
+    files: list[Path] = field(default_factory=list)
+    label_column: str | None = None  # if the trials were the rows of a table
+
+    def like(self, channels: list[str], rate: float | None) -> list[Array]:
+        """The series with these channels, in this order."""
+        if rate and self.rate and abs(self.rate / rate - 1) > 1e-3:
+            raise InputError(f"these trials are sampled at {self.rate:g} Hz, but the training trials at {rate:g} Hz.")
+        if all(name.isdecimal() for name in channels) or all(name.isdecimal() for name in self.channels):
+            if len(channels) != len(self.channels):
+                raise InputError(
+                    f"these trials have {len(self.channels)} channel(s), but the training trials {len(channels)}."
+                )
+            return self.series
+        order = [self.channels.index(match_name("channel", name, self.channels)) for name in channels]
+        return [series[:, order] for series in self.series]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SeriesSet(Labelled):
+    series: list[Array]
+    channels: list[str]
+    rate: float | None
+    label_column: str | None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(np.concatenate(self.series).tobytes() + self.y.tobytes()).hexdigest()[:16]
+
+
+def series_set(name: str, train: Trials, test: Trials | None) -> SeriesSet:
+    parts = [train, *filter(None, [test])]
+    if any(part.labels is None for part in parts):
+        raise InputError("these trials have no labels. For a folder, give a table of them with --labels.")
+    y, classes = number_classes([label for part in parts for label in part.labels or ()])
+    groups = [group for part in parts for group in part.groups or [""] * len(part.series)]
+    dataset = SeriesSet(
+        name=name,
+        y=y,
+        classes=classes,
+        test_rows=len(test.series) if test else 0,
+        groups=np.array(groups) if train.groups else None,
+        inputs={f"{index}/{file.name}": file for index, part in enumerate(parts) for file in part.files},
+        series=[series for part in parts for series in part.like(train.channels, train.rate)],
+        channels=train.channels,
+        rate=train.rate,
+        label_column=train.label_column,
+    )
+    dataset.check_classes("the labels")
+    return dataset
+
+
+def holds_series(path: Path) -> bool:
+    return path.is_dir() or format_of(path) == ".ts" or bool(_UCR_FILE.fullmatch(path.name))
+
+
+def _checked(series: Array, place: str) -> Array:
+    """Without the NaN that pads a short series."""
+    filled = np.flatnonzero(~np.isnan(series).all(axis=1))
+    series = series[: filled[-1] + 1 if len(filled) else 0]
+    if len(series) < 2:
+        raise InputError(f"{place} has fewer than 2 samples.")
+    if not (usable := np.abs(series) <= LARGEST).all():
+        sample, channel = np.argwhere(~usable)[0]
+        raise InputError(
+            f"{place}, channel {channel}, sample {sample} is missing or out of range. Fill it, or remove the trial."
+        )
+    return series
+
+
+def from_arrays(series: list[Array], labels: list[str] | None = None, places: list[str] | None = None) -> Trials:
+    places = places or [f"trial {index}" for index in range(len(series))]
+    if not series:
+        raise InputError("there are no trials.")
+    series = [_checked(one.reshape(len(one), -1), place) for one, place in zip(series, places, strict=True)]
+    for one, place in zip(series, places, strict=True):
+        if one.shape[1] != series[0].shape[1]:
+            raise InputError(f"{place} has {one.shape[1]} channel(s), but {places[0]} has {series[0].shape[1]}.")
+    return Trials(series, places, [str(index) for index in range(series[0].shape[1])], labels=labels)
+
+
+def _ts(path: Path) -> Trials:
+    lines = [(n, line.strip()) for n, line in enumerate(as_text(read_bytes(path)).splitlines(), 1) if line.strip()]
+    tags = {words[0]: words[1:] for _, line in lines if line.startswith("@") for words in [line.lower().split()]}
+    if "@data" not in tags or tags.get("@timestamps") == ["true"]:
+        raise InputError("a .ts file needs a line @data, and series without timestamps.")
+    has_labels, series, labels, places = tags.get("@classlabel", [""])[:1] == ["true"], [], [], []
+    for number, line in lines:
+        if not line.startswith(("@", "#", "%")):
+            parts = line.split(":")
+            labels.append(parts.pop().strip() if has_labels else "")
+            places.append(f"line {number}")
+            try:
+                series.append(np.array([part.replace("?", "nan").split(",") for part in parts], dtype=float).T)
+            except ValueError:
+                raise InputError(f"line {number} is not channels of equal length, parted by colons.") from None
+            if has_labels and tags["@classlabel"][1:] and labels[-1].lower() not in tags["@classlabel"][1:]:
+                raise InputError(f"line {number} ends in '{labels[-1][:20]}', which @classLabel does not list.")
+    return from_arrays(series, labels if has_labels else None, places)
+
+
+def _rows(table: Table, target: str | None) -> Trials:
+    """One series a row, as in the UCR archive."""
+    values = np.column_stack([table.numbers(name) for name in table.names if name != target])
+    labels = list(read_labels(table, target)) if target else None
+    return replace(
+        from_arrays(list(values), labels, [f"line {line}" for line in table.frame.index]), label_column=target
+    )
+
+
+def _recordings(files: list[Path], hints: Hints) -> Trials:
+    series, first = [], None
+    for file in files:
+        with located(file.name):
+            channels = read_recording(file, hints)
+            samples = [channel.samples() for channel in channels]
+            if len({len(one) for one in samples}) > 1:
+                raise InputError("its channels differ in rate. Resample them to one.")
+            own = Trials([np.column_stack(samples)], [], [channel.name for channel in channels], channels[0].rate)
+            first = first or own
+            series += own.like(first.channels, first.rate)
+    if first is None:
+        raise InputError("no recordings were found here.")
+    inputs = [part for file in files for part in parts_of(file)]
+    return replace(first, series=series, names=[file.name for file in files], files=inputs)
+
+
+def _folder(path: Path, labels: Path | None, target: str | None, group: str | None, hints: Hints) -> Trials:
+    beside = [file for file in path.iterdir() if _LABEL_FILE.fullmatch(file.name)]
+    labels = labels or (beside[0] if len(beside) == 1 else None)
+    files = [file for file in recording_files(path) if not (labels and file.resolve() == labels.resolve())]
+    trials = _recordings(files, hints)
+    if labels is None:
+        return trials
+    with located(labels):
+        names, groups = _label_columns(read_table(labels), files, target, group)
+    return replace(trials, labels=names, groups=groups, files=[*trials.files, labels])
+
+
+def _label_columns(
+    table: Table, files: list[Path], target: str | None, group: str | None
+) -> tuple[list[str], list[str] | None]:
+    """Rows name their files, with or without the suffix; a table that names none lists them in natural order."""
+    numbers = {
+        fold(name): index for index, file in enumerate(files) for name in (file.name.partition(".")[0], file.name)
+    }
+
+    def rows_of(name: str) -> pd.Series:
+        return table.text(name).map(lambda cell: numbers.get(fold(re.split(r"[/\\]", cell)[-1]), -1))
+
+    naming = next(
+        (name for name in table.names if rows_of(name)[lambda rows: rows >= 0].nunique() > len(files) / 2), None
+    )
+    order = rows_of(naming) if naming else pd.Series(range(len(table.frame)), table.frame.index)
+    if naming and (wrong := (order < 0) | order.duplicated()).any():
+        raise InputError(
+            f"line {wrong.idxmax()} names '{table.text(naming)[wrong.idxmax()]}', which is missing or named twice."
+        )
+    if len(order) != len(files):
+        unlabelled = (
+            listed((file.name for index, file in enumerate(files) if index not in set(order)), 3) if naming else ""
+        )
+        raise InputError(f"there are {len(order)} labels for {len(files)} recordings. {unlabelled}".strip())
+    group = group and match_name("group column", group, table.names)
+    rest = [name for name in table.names if name not in (naming, group)]
+    rest = [name for name in rest if fold(name) in TARGET_NAMES] or rest
+    if not target and len(rest) != 1:
+        raise InputError(f"name the column of labels with --target: {listed(rest)}.")
+    target = match_name("target column", target, table.names) if target else rest[0]
+    in_order = order.to_numpy().argsort()
+    groups = list(read_labels(table, group).str.casefold().iloc[in_order]) if group else None
+    return list(read_labels(table, target).iloc[in_order]), groups
+
+
+def read_trials(
+    path: Path,
+    labels: Path | None = None,
+    target: str | None = None,
+    group: str | None = None,
+    hints: Hints | None = None,
+) -> Trials:
+    hints = hints or Hints()
+    with located(path):
+        if path.is_dir():
+            return _folder(path, labels, target, group, hints)
+        if group or labels:
+            raise InputError("--group and --labels need a folder of recordings, whose label file has the groups.")
+        if format_of(path) == ".ts":
+            return replace(_ts(path), files=[path])
+        table = read_table(path, hints.part)
+        usual = next((name for name in table.names if fold(name) in TARGET_NAMES), table.names[0])
+        return replace(_rows(table, match_name("target column", target or usual, table.names)), files=[path])
+
+
+def read_unlabelled(path: Path, label_column: str | None, hints: Hints) -> Trials:
+    """New trials for a model. A table holds one a row if the training table did; else each file is one."""
+    with located(path):
+        if format_of(path) == ".ts":
+            return _ts(path)
+        if label_column is None or path.is_dir():
+            return _recordings(recording_files(path), hints)
+        table = read_table(path, hints.part)
+        column = next((name for name in table.names if fold(name) == fold(label_column)), None)
+        # Without a header, labels show by being whole numbers or words.
+        if column and not table.has_header and table.numeric_share(column) == 1 and (table.numbers(column) % 1).any():
+            column = None
+        return _rows(table, column)

@@ -1,0 +1,69 @@
+"""A classifier's result on the test rows, and the choice of the models to keep."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from snnbench.data.archive import read_archive
+from snnbench.data.labelled import Labelled
+from snnbench.errors import InputError, located
+from snnbench.experiments.model import FORMAT_VERSION, Classifier
+from snnbench.experiments.series_model import SeriesClassifier
+from snnbench.metrics import classifier_metrics, confusion
+from snnbench.runner.plan import Outcome, Record
+from snnbench.space import Array
+
+AnyClassifier = Classifier | SeriesClassifier
+
+
+def majority(dataset: Labelled, train: Array, test: Array) -> Array:
+    return np.tile(np.bincount(dataset.y[train]) / len(train), (len(test), 1))
+
+
+def tested(
+    dataset: Labelled,
+    objective: str,
+    sizes: list[int],
+    test: Array,
+    probabilities: Array,
+    spikes: float = 0,
+    synops: float = 0,
+    macs: float = 0,
+    model: tuple[dict[str, Any], dict[str, Array]] | None = None,
+) -> Outcome:
+    """`sizes` are the numbers of training, validation and test rows, and `model` a packed one."""
+    y = dataset.y[test]
+    metrics = classifier_metrics(y, probabilities) | {"spikes": spikes, "synops": synops, "macs": macs}
+    details = {"classes": dataset.classes, "rows": sizes, **({"model": model[0]} if model else {})}
+    arrays = {"confusion": confusion(y, probabilities), **(model[1] if model else {})}
+    return Outcome(metrics[objective], 0, metrics, details=details, arrays=arrays)
+
+
+def best_models(records: list[Record]) -> dict[str, Record]:
+    """Each method's run with the lowest loss on its validation rows. Test rows have no say."""
+    kept = sorted(
+        (r for r in records if "model" in r.outcome.details), key=lambda r: -r.outcome.details["validation_loss"]
+    )
+    return {record.key.method: record for record in kept}
+
+
+def _unpacked(meta: dict[str, Any], arrays: Any) -> AnyClassifier:
+    return (SeriesClassifier if "reservoir" in meta else Classifier).unpack(meta, arrays)
+
+
+def model_of(record: Record) -> AnyClassifier:
+    return _unpacked(record.outcome.details["model"], record.outcome.arrays)
+
+
+def load_model(path: str | Path) -> AnyClassifier:
+    """A model that `classify` saved, or the one of its result folder."""
+    path = Path(path, "model.npz") if Path(path).is_dir() else Path(path)
+    with located(path):
+        meta, arrays = read_archive(path, "model", FORMAT_VERSION)
+        try:
+            model = _unpacked(meta, arrays)
+            model.check()
+        except (KeyError, TypeError, ValueError, IndexError, ArithmeticError) as error:
+            raise InputError(f"the model file is damaged ({error}).") from None
+    return model
