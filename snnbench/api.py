@@ -124,7 +124,7 @@ def optimize(
     objective: Callable[..., float],
     space: Mapping[str, Setting],
     *,
-    optimizer: str = "de",
+    optimizer: str = "lshade",
     evaluations: int = 1000,
     maximize: bool = False,
     seed: int = 1,

@@ -37,7 +37,9 @@ class ReservoirConfig(Model):
     leak: float = Field(0.9, ge=0, le=1, description="the share of the potential that a step keeps")
     input_gain: float = Field(0.7, gt=0, description="the scale of the input weights, in thresholds")
     recurrent_gain: float = Field(0.3, ge=0, description="the scale of the recurrent weights")
-    segments: int = Field(3, ge=1, le=64, description="parts of a trial in which the read-out counts spikes")
+    segments: int = Field(
+        3, ge=1, le=64, description="parts of a trial to count spikes in, if that beats counting it whole"
+    )
 
 
 class Settings(Classifying):
@@ -122,6 +124,13 @@ class Trial:
         balanced = self.settings.objective == "balanced_accuracy"
         return fit_readout(features, self.dataset.y[rows], len(self.dataset.classes), groups, balanced, self.seed)
 
+    def learn(self, trains: list[Array], rows: Array) -> tuple[Reservoir, Readout]:
+        """The folds choose whether to count spikes by segment, or over the whole trial if timing only adds noise."""
+        rates = self.reservoir.run(trains).rates
+        whole = rates.reshape(len(rates), self.reservoir.segments, -1).mean(axis=1)
+        options = (self.reservoir, rates), (replace(self.reservoir, segments=1), whole)
+        return min(((own, self.readout(np.sqrt(x), rows)) for own, x in options), key=lambda option: option[1].loss)
+
     @cached_property
     def faithful(self) -> tuple[Values, int]:
         own, goal = self.settings.encoder, Goal(max_afr=self.settings.max_afr)
@@ -135,7 +144,7 @@ class Trial:
         return middle | {name: value for name, value in usual.items() if name in self.space.ranges}
 
     def tune(self, optimizer: OptimizerConfig, seed: int) -> Optimum:
-        """For cross-validated accuracy, less the price of the spikes. The smooth Brier score breaks accuracy's ties."""
+        """For cross-validated accuracy, less the price of the spikes. The read-out's error breaks accuracy's ties."""
         rows, space = self.parts[0][:TUNING_TRIALS], self.space
         trials = self.series(rows)
         if space.ranges:  # much of the default ranges fires always or never
@@ -145,7 +154,7 @@ class Trial:
             front = self.front(values)
             trains = [front.spikes(one) for one in trials]
             afr = sum(map(np.count_nonzero, trains)) / sum(one.size for one in trials)
-            readout = self.readout(np.sqrt(self.reservoir.run(trains).rates), rows)
+            readout = self.learn(trains, rows)[1]
             return readout.accuracy - readout.loss - self.settings.spike_cost * afr, max(afr - self.settings.max_afr, 0)
 
         def evaluate(points: Array) -> tuple[Array, Array]:
@@ -188,9 +197,9 @@ def _run(planned: Trial, method: str, optimizer: OptimizerConfig | None, seed: i
         if method == "snr-tuned":
             values, evaluations = trial.faithful
         front = trial.front(values)
-        known, new = (trial.reservoir.run([front.spikes(one) for one in trial.series(rows)]) for rows in (train, test))
-        readout = trial.readout(np.sqrt(known.rates), train)
-        model = SeriesClassifier(method, data.classes, front, trial.reservoir, readout.weights, readout.bias)
+        reservoir, readout = trial.learn([front.spikes(one) for one in trial.series(train)], train)
+        new = reservoir.run([front.spikes(one) for one in trial.series(test)])
+        model = SeriesClassifier(method, data.classes, front, reservoir, readout.weights, readout.bias)
         outcome = judge(
             softmax(np.sqrt(new.rates) @ readout.weights.T + readout.bias), new.spikes, new.synops, model=model.pack()
         )

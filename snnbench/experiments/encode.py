@@ -60,7 +60,7 @@ class Tuning(Experiment):
     objective: Objective = Field("snr_centered", description="the signal metric to optimise")
     causal: bool = Field(False, description="only encoders that can run on a live signal")
     clip_artefacts: bool = Field(True, description="do not spend the spikes on up to three short, huge artefacts")
-    optimizer: OptimizerConfig | None = Field(None, description="by default cmaes for lsq, and de for the others")
+    optimizer: OptimizerConfig | None = Field(None, description="by default cmaes for lsq, and lshade for the others")
     evaluations: int | None = Field(
         None, ge=1, le=10**8, description="for each encoder and channel; by default as needed"
     )

@@ -41,8 +41,8 @@ class Effort:
         if encoder.guess:  # a good start calls for a local search, and short signals leave time for a long one
             default, budget = {"name": "cmaes", "population": 24}, min(max(5_000_000 // samples, 600), 5000)
         else:
-            generations = min(len(space.ranges), 3) * min(max(300_000 // samples, 30), 100)
-            default, budget = {"name": "de", "population": 32}, 32 * generations
+            each = min(max(10_000_000 // samples, 1000), 3200)
+            default, budget = {"name": "lshade"}, each * min(len(space.ranges), 3)
         return self.optimizer or OptimizerConfig.model_validate(default), self.evaluations or budget
 
 

@@ -19,7 +19,7 @@ class Readout:
     weights: Array  # (classes, features); the scores are logits
     bias: Array
     accuracy: float  # cross-validated
-    loss: float  # the cross-validated Brier score
+    loss: float  # the cross-validated squared error, which still tells margins apart when every answer is right
 
 
 def fit_readout(x: Array, y: Array, classes: int, groups: Array | None, balanced: bool, seed: int) -> Readout:
@@ -47,6 +47,8 @@ def fit_readout(x: Array, y: Array, classes: int, groups: Array | None, balanced
         for own, penalty in zip(scores, penalties, strict=True):
             system = products[np.ix_(known, known)] + np.diag(penalty / rows.weights[known])
             own[held] = mean + products[np.ix_(held, known)] @ np.linalg.solve(system, targets[known] - mean)
-    loss, index, sharpness = min((rows.loss(s * own), i, s) for i, own in enumerate(scores) for s in _SHARPNESS)
+    errors = np.average(np.square(scores - targets).sum(axis=2), axis=1, weights=rows.weights)
+    index = int(errors.argmin())
+    loss, sharpness = float(errors[index]), min(_SHARPNESS, key=lambda factor: rows.loss(factor * scores[index]))
     model = Ridge(penalties[index]).fit(everything.x, np.eye(classes)[everything.y], everything.weights)
     return Readout(sharpness * model.coef_, sharpness * model.intercept_, rows.accuracy(scores[index]), loss)

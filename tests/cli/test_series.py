@@ -141,8 +141,9 @@ def test_self_tuning_judges_on_other_problems(cli):
     Path("c.yaml").write_text(
         text + "self_tuning: {functions: {name: sphere, dimensions: 3, shifted: true}, evaluations: 12}"
     )
-    assert "tuned wins" in cli("optimize c.yaml --out r").out
-    assert pd.read_csv("r/runs.csv")["optimizer.population"].max() < 30
+    assert "tuned uses: population=" in cli("optimize c.yaml --out r").out
+    medians = pd.read_csv("r/runs.csv").groupby("method")["score"].median()
+    assert medians["tuned"] < medians["de"] / 10
     assert "both tuned on and judged on" in cli("optimize c.yaml --set self_tuning.functions.shifted=false").err
     Path("c.yaml").write_text(text)
     assert "self_tuning.functions" in cli("optimize c.yaml").err
