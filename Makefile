@@ -19,6 +19,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# These read public data, which may lie beside the checkout.
+bench reproduce: export SNNBENCH_DATA ?= $(abspath $(wildcard ../shared/data))
+
 bench: .venv/installed-peers
 	$(BIN)/python -m tests.benchmarks
 

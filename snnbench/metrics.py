@@ -29,8 +29,7 @@ def error_metrics(signal: Array) -> dict[str, Callable[[Array], Array]]:
     variation = 0.0 if np.ptp(signal) == 0 else np.square(signal - signal.mean()).sum()
 
     def share(error: Array, power: float) -> Array:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.where(error == 0, 0.0, error / power)  # no error is perfect, even for a flat signal
+        return error / power if power else np.where(error == 0, 0.0, np.inf)  # no error is perfect, even when flat
 
     def snr(power: float) -> Callable[[Array], Array]:
         def decibels(error: Array) -> Array:

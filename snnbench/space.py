@@ -145,7 +145,8 @@ class Space:
 
     def redraw(self, points: Array, rng: np.random.Generator) -> Array:
         """Each coordinate that left its range is drawn anew ("Ran"). Clipping would pin a search to the bound."""
-        return np.where(self.outside(points), self.sample(len(points), rng), points)
+        outside = self.outside(points)
+        return np.where(outside, self.sample(len(points), rng), points) if outside.any() else points
 
     def reflect(self, points: Array) -> Array:
         """Points mirrored back into the ranges, as often as it takes."""

@@ -84,6 +84,12 @@ def magnitude(_: Any, a: Any) -> Any:
 
 
 @intrinsic
+def lesser(_: Any, a: Any, b: Any) -> Any:
+    """The lower of two; `a` where `b` is NaN."""
+    return a(a, a), lambda c, builder, s, args: builder.select(builder.fcmp_ordered(">", *args), args[1], args[0])
+
+
+@intrinsic
 def add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
     """total + a * b in one instruction where the CPU has it. With `a` 0 or 1, every CPU gives the same result."""
     return a(a, a, a), lambda c, builder, s, args: _llvm("fmuladd")(builder, args[1], args[2], args[0])
@@ -112,6 +118,7 @@ def _at_most(builder: Any, a: Any, b: Any) -> Any:
 _define((operator.add, operator.iadd), ir.IRBuilder.fadd)
 _define((operator.sub, operator.isub), ir.IRBuilder.fsub)
 _define((operator.mul, operator.imul), ir.IRBuilder.fmul)
+_define((operator.truediv,), ir.IRBuilder.fdiv)
 _define((operator.le,), _at_most)
 
 

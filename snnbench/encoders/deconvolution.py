@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from snnbench.compiled import kernel
-from snnbench.compiled.lanes import LANES, add_product, aligned, load, magnitude, spread, store
+from snnbench.compiled.lanes import LANES, add_product, aligned, lesser, load, magnitude, spread, store
 from snnbench.space import Array
 
 # The columns of a candidate. It spikes where misfit <= FACTOR * content - MARGIN.
@@ -65,8 +65,8 @@ def sweep(rest: Array, taps: Array, factor: float, margin: float, mode: int) -> 
 
 
 @kernel
-def score_filters(shifted: Array, candidates: Array, mode: int) -> tuple[Array, Array]:
-    """Squared errors and spike counts of candidates (count, 5), which should be sorted by size.
+def score_filters(shifted: Array, candidates: Array, mode: int) -> Array:
+    """For candidates (count, 5), best sorted by size: squared error, spikes, and least and most misfit / content.
 
     Each lane of a vector runs one candidate, so the sums need no shuffling between lanes and a spike needs no branch.
     Taps past the end of a candidate's filter add exact zeros, so its result does not depend on its neighbours. What is
@@ -74,7 +74,7 @@ def score_filters(shifted: Array, candidates: Array, mode: int) -> tuple[Array, 
     """
     toolbox = mode == TOOLBOX
     length, count = len(shifted), len(candidates)
-    errors, counts = np.empty(count), np.empty(count)
+    found = np.empty((4, count))
     longest = int(candidates[:, SIZE].max())
     room = aligned(3 * (longest + 2), np.float64).reshape(3, longest + 2, LANES)
     window, taps, inside = room[0], room[1], room[2]
@@ -99,7 +99,9 @@ def score_filters(shifted: Array, candidates: Array, mode: int) -> tuple[Array, 
         for k in range(size + 1):  # the window as it stands one step before the start
             store(window, k, spread(shifted[min(max(start - 1 + k, 0), length - 1)]))
         fired = error = total = zero
-        for t in range(start, length):
+        stop = max(int(scalars[3].max()) + 2, 1) if toolbox else length  # one step past the last spike
+        least, negated_most = spread(np.inf), spread(np.inf)
+        for t in range(start, stop):
             store(window, size + 1, spread(shifted[min(t + size, length - 1)]))
             # One loop slides the window, takes off the last spike's filter (`taps` is negated) and makes both sums.
             here = add_product(load(window, 1), fired, load(taps, 1))
@@ -115,15 +117,24 @@ def score_filters(shifted: Array, candidates: Array, mode: int) -> tuple[Array, 
                 content, other_content = other_content, add_product(content, load(inside, k), magnitude(here))
                 here = ahead
             now = spread(float(t))
-            fits = misfit + other_misfit <= factor * (content + other_content) - margin
-            fired = fits * (earliest <= now) * (now <= latest)
+            misfit, content = misfit + other_misfit, content + other_content
+            is_open = (earliest <= now) * (now <= latest)
+            fired = (misfit <= factor * content - margin) * is_open
+            ratio = misfit / content * (is_open / is_open)  # NaN, and so passed over, where no spike may lie
+            least, negated_most = lesser(least, ratio), lesser(negated_most, zero - ratio)
             total += fired
             if t >= 0:
                 left = add_product(load(window, 0), fired, load(taps, 0))
                 error += left * left
 
+        for k in range(1, length - stop + 1):
+            error += load(window, k) * load(window, k)
+
         store(scalars, 0, error)
         store(scalars, 1, total)
+        store(scalars, 2, least)
+        store(scalars, 3, zero - negated_most)
         for lane in range(min(LANES, count - group)):
-            errors[group + lane], counts[group + lane] = scalars[0, lane], scalars[1, lane]
-    return errors, counts
+            for part in range(4):
+                found[part, group + lane] = scalars[part, lane]
+    return found

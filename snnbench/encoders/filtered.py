@@ -9,6 +9,7 @@ from snnbench.encoders.base import Encoder, Stepper, Train
 from snnbench.encoders.deconvolution import FACTOR, MARGIN, SIZE, TOOLBOX, low_pass, score_filters, sweep
 from snnbench.space import Array, Parameter, Population, Range, Values, alone
 
+GRID_SIZE = 256  # a batch this large may be a grid's
 FILTER_SIZE = Parameter("filter_size", "taps of the low-pass filter", least=1, most=4096, integer=True)
 CUTOFF = Parameter("cutoff", "cutoff of the filter, in Hz", positive=True)
 GAIN = Parameter("gain", "sum of the filter's taps, over the signal's range", positive=True)
@@ -70,11 +71,28 @@ class FilterCode:
         return candidates
 
     def score(self, signal: Array, rate: float, population: Population) -> tuple[Array, Array]:
-        candidates = self._candidates(population, rate)
-        order = candidates[:, SIZE].argsort()
-        errors, counts = np.empty((2, len(order)))
-        errors[order], counts[order] = score_filters(signal - population["offset"][0], candidates[order], self.mode)
-        return errors, counts
+        candidates, shifted = self._candidates(population, rate), signal - population["offset"][0]
+
+        def scored(rows: Array) -> Array:
+            order, found = rows[:, SIZE].argsort(), np.empty((4, len(rows)))
+            found[:, order] = score_filters(shifted, rows[order], self.mode) if len(rows) else 0
+            return found
+
+        is_new = np.ones(len(candidates) + 1, bool)  # where the filter changes
+        if len(candidates) >= GRID_SIZE and not candidates[:, MARGIN].any():
+            is_new[1:-1] = (candidates[1:, :FACTOR] != candidates[:-1, :FACTOR]).any(axis=1)
+        if is_new.all():
+            return tuple(scored(candidates)[:2])
+        # A grid tries one filter at many factors in a row, and half of them spike never or always. So try the two ends
+        # first: any factor on the same side of every misfit / content that an end met gives that end's train.
+        factors, found, is_open = candidates[:, FACTOR], np.empty((2, len(candidates))), np.ones(len(candidates), bool)
+        for ends in (candidates[is_new[:-1]], candidates[is_new[1:]]):
+            *result, least, most, own = np.vstack([scored(ends), ends[:, FACTOR]])[:, is_new[:-1].cumsum() - 1]
+            is_same = (np.maximum(factors, own) < least * (1 - 1e-12)) | (np.minimum(factors, own) > most * (1 + 1e-12))
+            is_same |= factors == own
+            found[:, is_same], is_open[is_same] = np.array(result)[:, is_same], False
+        found[:, is_open] = scored(candidates[is_open])[:2]
+        return found[0], found[1]
 
     def stepper(self, values: Values, rate: float) -> Stepper:
         taps, rule, pad = self._taps(values, rate), self._candidates(alone(values), rate)[0], self.lead(values)

@@ -13,11 +13,16 @@ from snnbench.space import Array, Population, Values, candidate
 
 
 class Reading(NamedTuple):
-    """One entry a candidate. Over several signals: the mean score, the highest rate and the lowest SNR."""
+    """One entry a candidate. Over several signals: the mean score, the highest rate and the highest loss."""
 
     score: Array
     afr: Array
-    snr: Array
+    loss: Array  # the squared error, over the signal's variation about its mean
+
+    @property
+    def snr(self) -> Array:
+        with np.errstate(divide="ignore"):
+            return -10 * np.log10(self.loss)
 
 
 @dataclass(frozen=True)
@@ -57,17 +62,19 @@ class Meter:
     ) -> None:
         self.encoder, self.rate, self.objective = encoder, rate, objective
         self.signals = [excerpt(signal, length) if length else signal for signal in signals]
-        self._wholes = [(len(signal), encoder.calibrate(signal), error_metrics(signal)) for signal in signals]
+        self._wholes = [
+            (len(signal), signal.var() or 1, encoder.calibrate(signal), error_metrics(signal)) for signal in signals
+        ]
 
     def __call__(self, population: Population) -> Reading:
         readings = [self._read(index, population) for index in range(len(self.signals))]
         if len(readings) == 1:
             return readings[0]
-        scores, rates, snrs = np.array(readings).swapaxes(0, 1)
-        return Reading(scores.mean(axis=0), rates.max(axis=0), snrs.min(axis=0))
+        scores, rates, losses = np.array(readings).swapaxes(0, 1)
+        return Reading(scores.mean(axis=0), rates.max(axis=0), losses.max(axis=0))
 
     def _read(self, index: int, population: Population) -> Reading:
-        signal, (length, calibration, of_error) = self.signals[index], self._wholes[index]
+        signal, (length, variance, calibration, of_error) = self.signals[index], self._wholes[index]
         size = next(len(column) for column in population.values() if not isinstance(column, str))
         population = population | {name: np.full(size, value) for name, value in calibration.items()}
         if self.encoder.score and self.objective in of_error:
@@ -75,7 +82,7 @@ class Meter:
             scores = of_error[self.objective](errors * (length / len(signal)))
         else:  # sMAPE needs each reconstruction, which the compiled scorers never form
             errors, counts, scores = np.array([self._decoded(signal, candidate(population, i)) for i in range(size)]).T
-        return Reading(scores, counts / len(signal), of_error["snr_centered"](errors * (length / len(signal))))
+        return Reading(scores, counts / len(signal), errors / (len(signal) * variance))
 
     def _decoded(self, signal: Array, values: Values) -> tuple[float, int, float]:
         train = self.encoder.encode(signal, self.rate, values)

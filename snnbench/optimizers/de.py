@@ -9,7 +9,7 @@ from snnbench.space import Array, Parameter, Space
 def three_others(size: int, rng: np.random.Generator) -> Array:
     """For each member, three distinct other members, (3, size)."""
     # Draw from the offsets that are left, then step over the ones taken.
-    a, b, c = rng.integers(1, size - np.arange(3)[:, None], (3, size))
+    a, b, c = (1 + rng.random((3, size)) * [[size - 1], [size - 2], [size - 3]]).astype(int)
     b += b >= a
     c += c >= np.minimum(a, b)
     c += c >= np.maximum(a, b)
@@ -19,7 +19,7 @@ def three_others(size: int, rng: np.random.Generator) -> Array:
 def binomial_crossover(parents: Array, mutants: Array, rate: Array | float, rng: np.random.Generator) -> Array:
     size, dimensions = parents.shape
     from_mutant = rng.random((size, dimensions)) < rate
-    from_mutant[np.arange(size), rng.integers(dimensions, size=size)] = True
+    from_mutant[np.arange(size), (rng.random(size) * dimensions).astype(int)] = True
     return np.where(from_mutant, mutants, parents)
 
 

@@ -7,7 +7,7 @@ import sys
 from importlib import import_module, metadata
 from pathlib import Path
 
-from tests.benchmarks.timing import ROOT
+ROOT = Path(__file__).parents[2]
 
 NAMES = ["bsa", "simulator", "fidelity", "optimizers", "batches", "commands"]
 
@@ -33,5 +33,5 @@ def publish(name, text):
 if __name__ == "__main__":
     os.environ |= dict.fromkeys(["NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
     publish("machine", machine())
-    for name in sys.argv[1:] or NAMES:
+    for name in sys.argv[1:] or NAMES:  # numpy loads only now, after its threads are limited
         publish(name, import_module(f"tests.benchmarks.{name}").run())

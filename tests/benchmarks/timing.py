@@ -6,8 +6,9 @@ import sys
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
-DATA = Path(os.environ.get("SNNBENCH_DATA", ROOT.parent / "shared" / "data"))
+from snnbench.files import data_folder
+
+DATA = data_folder().absolute()
 
 
 def fastest(*works, rounds=7):

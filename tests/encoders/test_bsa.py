@@ -8,6 +8,7 @@ import snnbench
 from snnbench.data.synthetic import generate
 from snnbench.encoders import ENCODERS
 from snnbench.encoders.deconvolution import low_pass
+from snnbench.space import alone, candidate
 from tests.conftest import reference
 
 KEDRI = ENCODERS["bsa-kedri"]
@@ -70,3 +71,20 @@ def test_tuned_bsa_is_5_db_above_tuned_kedri():
     new, old = (snnbench.encode(signals, 1000, encoder=name).channels for name in ("bsa", "bsa-kedri"))
     assert max(channel.metrics["afr"] for channel in new) <= 1 / 3
     assert np.mean([a.metrics["snr"] - b.metrics["snr"] for a, b in zip(new, old, strict=True)]) >= 5
+
+
+@pytest.mark.parametrize("name", ["bsa-kedri", "bsa"])
+def test_a_grid_scores_each_point_as_it_would_alone(name):
+    signal, encoder = generate("sines", 200, 1000, 0), ENCODERS[name]
+    sizes, thresholds = (
+        axis.ravel() for axis in np.meshgrid(np.arange(17, 300, 28), np.linspace(0.5, 1.7, 31), indexing="ij")
+    )
+    fixed = {"cutoff": 40.0, "gain": 2.0, **encoder.calibrate(signal)}
+    grid = {"filter_size": sizes, "threshold": thresholds, "rule": "multiplicative"} | {
+        n: np.full(341, v) for n, v in fixed.items()
+    }
+    errors, counts = encoder.score(signal, 1000, grid)
+    assert 50 < (counts == 0).sum() < 300
+    assert np.array_equal(
+        [errors, counts], np.hstack([encoder.score(signal, 1000, alone(candidate(grid, i))) for i in range(341)])
+    )
