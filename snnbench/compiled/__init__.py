@@ -12,15 +12,22 @@ from numba.core import event
 _SHARED = hashlib.sha256(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py")))).hexdigest()[:8]
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first call, serially, and keep the machine code on disk where there is a place for it."""
     # numba notices changes to the kernel's own file only. Its cache is named after the function, so this
     # suffix makes a change to this package count too.
     function.__qualname__ += f"_{_SHARED}"
+    options |= {"nogil": True, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no writable cache folder
-        return numba.njit(nogil=True, error_model="numpy")(function)
+        return numba.njit(**options)(function)
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """A kernel that makes no arrays, and so need not count references to those that it gets. In a hot loop that
+    counting costs more than the work."""
+    return kernel(function, _nrt=False, forceinline=True)
 
 
 class _Notice(event.Listener):

@@ -135,6 +135,28 @@ def bits(_: Any, flags: Any) -> Any:
 
 
 @intrinsic
+def choose(_: Any, flags: Any, a: Any, b: Any) -> Any:
+    """`a` in the lanes whose flag is not 0, and `b` in the others."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_unordered("!=", args[0], args[0].type(None)), args[1], args[2])
+
+    return a(a, a, a), build
+
+
+@intrinsic
+def flags_of(_: Any, word: Any) -> Any:
+    """The reverse of `bits`, for the 16 lanes of float32."""
+    lanes = Lanes(types.float32)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        mask = builder.bitcast(args[0], ir.VectorType(ir.IntType(1), 16))
+        return builder.select(mask, lanes.vector([1.0] * 16), lanes.vector(None))
+
+    return lanes(types.uint16), build
+
+
+@intrinsic
 def first(_: Any, a: Any) -> Any:
     return a.dtype(a), lambda c, builder, s, args: builder.extract_element(args[0], ir.IntType(32)(0))
 

@@ -10,73 +10,128 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from snnbench.compiled import kernel
-from snnbench.compiled.lanes import add_product, aligned, bits, load, spread, store
+from snnbench.compiled import inner, kernel
+from snnbench.compiled.lanes import add_product, aligned, bits, choose, count_set, flags_of, load, spread, store
 from snnbench.space import Array
 
 _f32 = np.float32
 
 
-@kernel
+@inner
 def _list_spikes(words: Array, events: Array) -> int:
+    """The set bits' numbers. `events` needs 8 spare places.
+
+    The CPU cannot guess how many a word has, so they are taken eight at a time, and the surplus is overwritten.
+    """
     count = 0
     for index in range(len(words)):
-        word = words[index]
-        while word:
-            events[count] = 64 * index + np.int64(trailing_zeros(word))
-            count += 1
-            word &= word - np.uint64(1)
+        word, end = words[index], count + count_set(words[index])
+        while count < end:
+            for offset in range(8):
+                events[np.uint64(count + offset)] = 64 * index + np.int64(trailing_zeros(word))
+                word &= word - np.uint64(1)
+            count += 8
+        count = end
     return count
 
 
-@kernel
-def _deliver(wiring: Any, events: Array, amounts: Array, count: int, base: Array, currents: Array) -> int:
-    """currents = base + each event's amount times its neuron's weights. Gives the synaptic operations."""
+@inner
+def _scatter(wiring: Any, events: Array, amounts: Array, count: int, currents: Array) -> None:
+    """Events at one position reach the same targets, so three at a time share each load and store of a current."""
     weights, first_weight, links, link_span = wiring.weights, wiring.first_weight, wiring.links, wiring.link_span
-    if wiring.dense:  # four vectors of currents stay in registers while all events pass
-        for v in range(0, len(currents), 4):
-            a, b, c, d = load(base, v), load(base, v + 1), load(base, v + 2), load(base, v + 3)
-            for e in range(count):
-                amount, row = spread(amounts[e]), first_weight[events[e]] + v
-                a, b = add_product(a, amount, load(weights, row)), add_product(b, amount, load(weights, row + 1))
-                c, d = add_product(c, amount, load(weights, row + 2)), add_product(d, amount, load(weights, row + 3))
-            store(currents, v, a)
-            store(currents, v + 1, b)
-            store(currents, v + 2, c)
-            store(currents, v + 3, d)
-    else:
+    position, event = wiring.position, 0
+    while event < count:
+        start, stop = link_span[events[event], 0], link_span[events[event], 1]
+        a, row_a = spread(amounts[event]), first_weight[events[event]]
+        if event + 2 < count and position[events[event]] == position[events[event + 1]] == position[events[event + 2]]:
+            b, row_b = spread(amounts[event + 1]), first_weight[events[event + 1]]
+            c, row_c = spread(amounts[event + 2]), first_weight[events[event + 2]]
+            for link in range(start, stop):
+                target, tap = links[link, 0], links[link, 1]
+                total = add_product(
+                    add_product(load(currents, target), a, load(weights, row_a + tap)), b, load(weights, row_b + tap)
+                )
+                store(currents, target, add_product(total, c, load(weights, row_c + tap)))
+            event += 3
+        else:
+            for link in range(start, stop):
+                target, tap = links[link, 0], links[link, 1]
+                store(currents, target, add_product(load(currents, target), a, load(weights, row_a + tap)))
+            event += 1
+
+
+@inner
+def _deliver(wiring: Any, events: Array, amounts: Array, count: int, base: Array, currents: Array) -> None:
+    """currents = base + each event's amount times its neuron's weights."""
+    weights, first_weight = wiring.weights, wiring.first_weight
+    if not wiring.dense:
         for v in range(len(currents)):
             store(currents, v, load(base, v))
-        for e in range(count):
-            neuron = events[e]
-            amount, first = spread(amounts[e]), first_weight[neuron]
-            for link in range(link_span[neuron, 0], link_span[neuron, 1]):
-                target = links[link, 0]
-                store(
-                    currents, target, add_product(load(currents, target), amount, load(weights, first + links[link, 1]))
-                )
-    operations = 0
-    for e in range(count):
-        operations += wiring.fan_out[events[e]]
-    return operations
+        _scatter(wiring, events, amounts, count, currents)
+        return
+    # Eight vectors of currents, or the last four, stay in registers while all events pass.
+    for v in range(0, len(currents), 8):
+        is_wide = v + 4 < len(currents)
+        low, high = _four(base, v), _four(base, v + 4 * is_wide)
+        for event in range(count):
+            amount, row = spread(amounts[event]), first_weight[events[event]] + v
+            low = _plus(low, amount, _four(weights, row))
+            if is_wide:
+                high = _plus(high, amount, _four(weights, row + 4))
+        for offset in range(4):
+            store(currents, v + 4 * is_wide + offset, high[offset])
+            store(currents, v + offset, low[offset])
+
+
+@inner
+def _four(array: Array, row: int) -> Any:
+    return load(array, row), load(array, row + 1), load(array, row + 2), load(array, row + 3)
+
+
+@inner
+def _plus(sums: Any, amount: Any, terms: Any) -> Any:
+    return (
+        add_product(sums[0], amount, terms[0]),
+        add_product(sums[1], amount, terms[1]),
+        add_product(sums[2], amount, terms[2]),
+        add_product(sums[3], amount, terms[3]),
+    )
 
 
 @kernel
 def drive(wiring: Any, values: Array, slots: Array) -> Array:
-    """The currents (rows, vectors, 16) that values (rows, inputs) cause. Zeros cost nothing."""
-    vectors = len(wiring.bias)
-    currents = aligned(len(values) * vectors, np.float32).reshape(len(values), vectors, 16)
-    events, amounts = np.empty(len(slots) + 1, np.uint32), np.empty(len(slots) + 1, np.float32)
-    for row in range(len(values)):
-        count = 0
-        for i in range(len(slots)):
-            events[count], amounts[count] = slots[i], values[row, i]
-            count += values[row, i] != 0
+    """The currents (rows, vectors, 16) that values (rows, a multiple of 16) cause at source neurons `slots`."""
+    rows, sources, vectors = len(values), values.shape[1], len(wiring.bias)
+    currents = aligned(rows * vectors, np.float32).reshape(rows, vectors, 16)
+    events, amounts = np.empty(sources + 8, np.uint32), np.empty(sources, np.float32)
+    active = np.zeros((sources + 63) // 64 * 4, np.uint16)
+    words = active.view(np.uint64)
+    for row in range(rows):
+        own = values[row]
+        for v in range(sources // 16):
+            active[v] = bits(load(own, v))
+        count = _list_spikes(words, events)
+        for event in range(count):
+            amounts[event], events[event] = own[events[event]], slots[events[event]]
         _deliver(wiring, events, amounts, count, wiring.bias, currents[row])
     return currents
 
 
 @kernel
+def count_spikes(spikes: Array) -> Array:
+    """Each neuron's spikes in each row, (rows, neurons), from bits (rows, steps, vectors) of uint16."""
+    rows, steps, vectors = spikes.shape
+    counts = np.empty((rows, 16 * vectors), np.float32)
+    for row in range(rows):
+        for v in range(vectors):
+            total = spread(_f32(0))
+            for step in range(steps):
+                total += flags_of(spikes[row, step, v])
+            store(counts, row * vectors + v, total)
+    return counts
+
+
+@inner
 def _rest(neuron: Any, state: Array) -> None:
     """`state` is (4, vectors, 16): the potentials, the thresholds' rises, and srm's two decays."""
     for part in range(4):
@@ -85,26 +140,26 @@ def _rest(neuron: Any, state: Array) -> None:
             store(state[part], v, value)
 
 
-@kernel
+@inner
 def _integrate_and_fire(neuron: Any, currents: Array, state: Array, spikes: Array) -> None:
-    one, leak, threshold = spread(_f32(1)), spread(_f32(neuron.leak)), spread(_f32(neuron.threshold))
+    zero, leak, threshold = spread(_f32(0)), spread(_f32(neuron.leak)), spread(_f32(neuron.threshold))
     potentials, rises = state[0], state[1]
     for v in range(len(currents)):
-        charged = leak * load(potentials, v) + (load(currents, v) + spread(_f32(neuron.drive)))  # Eq. 1
+        charged = add_product(load(currents, v), leak, load(potentials, v))  # Eq. 1
         level = threshold + load(rises, v) if neuron.adaptation else threshold
         fired = level <= charged  # Eq. 2 and 4
-        store(potentials, v, charged * (one - fired) if neuron.hard_reset else charged - fired * level)  # Eq. 3
+        store(potentials, v, choose(fired, zero if neuron.hard_reset else charged - level, charged))  # Eq. 3
         if neuron.adaptation:
             store(rises, v, _risen(neuron, load(rises, v), fired))
         spikes[v] = bits(fired)
 
 
-@kernel
+@inner
 def _risen(neuron: Any, rise: Any, fired: Any) -> Any:
     return rise * spread(_f32(neuron.adaptation_decay)) + fired * spread(_f32(neuron.adaptation * neuron.threshold))
 
 
-@kernel
+@inner
 def _spike_response(neuron: Any, currents: Array, state: Array, spikes: Array) -> None:
     """Two decays in a row make Eq. 9's alpha kernel. A step's input has acted for one step when the step ends."""
     one, leak, threshold = spread(_f32(1)), spread(_f32(neuron.leak)), spread(_f32(neuron.threshold))
@@ -122,19 +177,35 @@ def _spike_response(neuron: Any, currents: Array, state: Array, spikes: Array) -
 
 
 @kernel
-def run_layer(wiring: Any, neuron: Any, base: Array, incoming: Array, gains: Array) -> tuple[Array, int]:
-    """A layer's spikes, and the synaptic operations spent on its input.
+def run_layer(wiring: Any, neuron: Any, base: Array, incoming: Array, gains: Array) -> Array:
+    """A layer's spikes.
 
     Each step's current is `base` (rows or 1, vectors, 16), plus gains[step] times the weights of that step's
     `incoming` spikes. With no words of spikes, the current is `base` alone.
     """
     rows, steps, words = incoming.shape
     vectors = len(wiring.bias)
-    spikes = np.zeros((rows, steps, vectors), np.uint16)
-    state = aligned(4 * vectors, np.float32).reshape(4, vectors, 16)
-    summed, silence = aligned(vectors, np.float32), aligned(vectors, np.float32)
-    events, amounts = np.empty(64 * words, np.uint32), np.empty(64 * words, np.float32)
-    operations = 0
+    spikes = np.empty((rows, steps, vectors), np.uint16)
+    room = aligned(6 * vectors, np.float32).reshape(6, vectors, 16)
+    events, amounts = np.empty(64 * words + 8, np.uint32), np.zeros(64 * words, np.float32)
+    _run_rows(wiring, neuron, base, incoming, gains, events, amounts, room, spikes)
+    return spikes.view(np.uint64)
+
+
+@inner
+def _run_rows(
+    wiring: Any,
+    neuron: Any,
+    base: Array,
+    incoming: Array,
+    gains: Array,
+    events: Array,
+    amounts: Array,
+    room: Array,
+    spikes: Array,
+) -> None:
+    rows, steps, words = incoming.shape
+    state, summed, silence = room[:4], room[4], room[5]
     for row in range(rows):
         _rest(neuron, state)
         constant = base[min(row, len(base) - 1)]
@@ -142,31 +213,15 @@ def run_layer(wiring: Any, neuron: Any, base: Array, incoming: Array, gains: Arr
             sent = step - neuron.delay
             currents = constant if sent >= 0 else silence
             if words and sent >= 0:
-                count = _list_spikes(incoming[row, sent], events)
-                amounts[:count] = gains[sent]
-                operations += _deliver(wiring, events, amounts, count, constant, summed)
+                if amounts[0] != _f32(gains[sent]):
+                    for v in range(4 * words):
+                        store(amounts, v, spread(_f32(gains[sent])))
+                _deliver(wiring, events, amounts, _list_spikes(incoming[row, sent], events), constant, summed)
                 currents = summed
             if neuron.tau:
                 _spike_response(neuron, currents, state, spikes[row, step])
             else:
                 _integrate_and_fire(neuron, currents, state, spikes[row, step])
-    return spikes.view(np.uint64), operations
-
-
-@kernel
-def read_out(wiring: Any, incoming: Array, gains: Array) -> tuple[Array, int]:
-    """The mean input current of a layer that never fires, and its synaptic operations. Sums commute, so it adds
-    each source's spikes up first."""
-    rows, steps, words = incoming.shape
-    totals, events = np.zeros((rows, 64 * words), np.float32), np.empty(64 * words, np.uint32)
-    operations = 0
-    for row in range(rows):
-        for step in range(steps):
-            share = _f32(gains[step] / steps)
-            for e in range(_list_spikes(incoming[row, step], events)):
-                totals[row, events[e]] += share
-                operations += wiring.fan_out[events[e]]
-    return drive(wiring, totals, np.arange(64 * words)), operations
 
 
 @kernel
@@ -179,7 +234,7 @@ def run_recurrent(wiring: Any, neuron: Any, incoming: Array, lengths: Array, seg
     counts = np.zeros((len(lengths), segments, 16 * vectors), np.int32)
     state, currents = aligned(4 * vectors, np.float32).reshape(4, vectors, 16), aligned(vectors, np.float32)
     heard = np.zeros(words + vectors // 4, np.uint64)
-    events, amounts = np.empty(64 * len(heard), np.uint32), np.ones(64 * len(heard), np.float32)
+    events, amounts = np.empty(64 * len(heard) + 8, np.uint32), np.ones(64 * len(heard), np.float32)
     own, now, operations = heard[words:], 0, 0
     for trial, length in enumerate(lengths):
         _rest(neuron, state)
@@ -188,7 +243,10 @@ def run_recurrent(wiring: Any, neuron: Any, incoming: Array, lengths: Array, seg
             for word in range(words):
                 heard[word] = incoming[now, word]
             now += 1
-            operations += _deliver(wiring, events, amounts, _list_spikes(heard, events), wiring.bias, currents)
+            count = _list_spikes(heard, events)
+            _deliver(wiring, events, amounts, count, wiring.bias, currents)
+            for event in range(count):
+                operations += wiring.fan_out[events[event]]
             _integrate_and_fire(neuron, currents, state, own.view(np.uint16))
             for e in range(_list_spikes(own, events)):
                 counts[trial, step * segments // length, events[e]] += 1

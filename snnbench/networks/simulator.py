@@ -10,7 +10,7 @@ from snnbench.networks import kernels
 from snnbench.networks.codings import SPIKE_CODINGS
 from snnbench.networks.network import Network, Shape
 from snnbench.networks.neurons import Neuron
-from snnbench.networks.wiring import slots, wire
+from snnbench.networks.wiring import WIDTH, slots, wire
 from snnbench.space import Array
 
 
@@ -53,7 +53,8 @@ class Simulator:
         """From rows (rows, inputs), which lie in 0 to 1 unless the coding is `current`."""
         places, count = self._inputs
         if self.coding == "current":
-            base = kernels.drive(self._wirings[0], np.ascontiguousarray(x, np.float32), places)
+            x = np.pad(x, [(0, 0), (0, -len(places) % WIDTH)]) if len(places) % WIDTH else x
+            base = kernels.drive(self._wirings[0], np.require(x, np.float32, ["C", "W"]), places)
             return Stimulus(base, np.empty((len(x), steps, 0), np.uint64), np.ones(steps))
         spikes, gains = SPIKE_CODINGS[self.coding](x, steps)
         placed = np.zeros((len(x), steps, count), bool)
@@ -66,19 +67,26 @@ class Simulator:
         return [self.stimulus(chunk, steps) for chunk in self._chunks(x, steps)]
 
     def _chunks(self, x: Array, steps: int) -> list[Array]:
-        return self.network.chunks(x, 1 + steps // 32 if self.coding == "current" else steps)
+        return self.network.chunks(x, 8 + steps // 32 if self.coding == "current" else steps)
 
     def respond(self, stimulus: Stimulus, layers: Sequence[SpikingLayer], keep: bool = False) -> Activity:
-        base, spikes, gains = stimulus.base, stimulus.spikes, stimulus.gains
-        trains, count, operations = [], int(np.bitwise_count(spikes).sum()), 0
-        for wiring, following, layer in zip(self._wirings[:-1], self._wirings[1:], layers, strict=True):
-            spikes, spent = kernels.run_layer(wiring, typed(layer.neuron), base, spikes, gains)
-            base, gains = following.bias[None], np.full(len(gains), float(layer.gain))
-            count, operations = count + int(np.bitwise_count(spikes).sum()), operations + spent
-            trains += [spikes] * keep
-        currents, spent = kernels.read_out(self._wirings[-1], spikes, gains)
+        base: Array | None = stimulus.base
+        spikes, gains = stimulus.spikes, stimulus.gains
+        trains, count, operations = [], 0.0, 0.0
+        for wiring, layer in zip(self._wirings, [*layers, None], strict=True):
+            base = wiring.bias[None] if base is None else base
+            heard = kernels.count_spikes(spikes.view(np.uint16))
+            totals = heard.sum(axis=0).astype(float)
+            count, operations = count + totals.sum(), operations + totals @ wiring.fan_out[: len(totals)]
+            if layer:
+                base = base + np.float32(layer.neuron.drive) if layer.neuron.drive else base
+                spikes = kernels.run_layer(wiring, typed(layer.neuron), base, spikes, gains)
+                base, gains = None, np.full(len(gains), float(layer.gain))
+                trains += [spikes] * keep
+        # The last layer only sums, so each source's spikes can be added up first.
+        currents = kernels.drive(wiring, heard * np.float32(gains[0] / len(gains)), np.arange(heard.shape[1]))
         logits = currents.reshape(len(spikes), -1)[:, : self._stages[-1].target[0]]
-        return Activity(logits, count / len(logits), (operations + spent) / len(logits), trains)
+        return Activity(logits, count / len(logits), operations / len(logits), trains)
 
     def run(self, x: Array, steps: int, layers: Sequence[SpikingLayer]) -> Activity:
         return joined([self.respond(self.stimulus(chunk, steps), layers) for chunk in self._chunks(x, steps)])

@@ -23,11 +23,13 @@ def _repeatable(seed: int) -> Iterator[None]:
     """One thread and a seed of our own. The caller's settings return afterwards."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # the weights of dead neurons decay into numbers that are very slow
     try:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             yield
     finally:
+        torch.set_flush_denormal(False)
         torch.set_num_threads(threads)
 
 

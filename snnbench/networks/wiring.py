@@ -21,6 +21,7 @@ class Wiring(NamedTuple):
     weights: Array  # (vectors, WIDTH)
     first_weight: Array  # for each source neuron, where its channel's weights begin
     links: Array  # (links, 2): a vector of the target, and a vector of weights counted from `first_weight`
+    position: Array  # of each source neuron in its map
     link_span: Array  # (source neurons, 2): the links of its position
     dense: bool  # each source neuron has one row of weights, from `first_weight` on; `links` is then unused
     bias: Array  # (target vectors, WIDTH)
@@ -81,16 +82,15 @@ def wire(stage: Stage) -> Wiring:
     bias = aligned(target_count // WIDTH, np.float32)
     bias.ravel()[targets] = np.repeat(layer.bias, len(targets) // outputs)
 
-    counts = np.array([len(position) for position in hits])
-    flat = np.array([hit for position in hits for hit in position]).reshape(-1, 2)
+    counts = np.array([len(own) for own in hits])
+    flat = np.array([hit for own in hits for hit in own]).reshape(-1, 2)
     first = np.arange(inputs)[:, None] * height * width + np.zeros(len(hits), int)
     if dense:
-        first = np.where(
-            counts > 0, first + [position[0][1] if position else 0 for position in hits], inputs * height * width
-        )
-    first_weight, fan_out = np.zeros((2, source_count), np.int64)
+        first = np.where(counts > 0, first + [own[0][1] if own else 0 for own in hits], inputs * height * width)
+    first_weight, fan_out, position = np.zeros((3, source_count), np.int64)
     link_span = np.zeros((source_count, 2), np.uint32)
     first_weight[sources], fan_out[sources] = (first * vectors).ravel(), np.tile(counts * outputs, inputs)
+    position[sources] = np.tile(np.arange(len(hits)), inputs)
     link_span[sources] = np.tile(np.column_stack([counts.cumsum() - counts, counts.cumsum()]) * vectors, (inputs, 1))
     links = (flat[:, None] * vectors + np.arange(vectors)[:, None]).reshape(-1, 2).astype(np.uint32)
-    return Wiring(weights, first_weight, links, link_span, dense, bias, fan_out)
+    return Wiring(weights, first_weight, links, position, link_span, dense, bias, fan_out)

@@ -136,14 +136,14 @@ def test_groups_expose_a_classifier_that_only_knows_the_subjects(series):
 
 
 def test_self_tuning_judges_on_other_problems(cli):
-    text = "functions: {name: sphere, dimensions: 3}\nevaluations: 300\nruns: 7\n"
-    text += "optimizers: [de, {name: de, label: tuned, population: {min: 6, max: 80}}]\n"
+    text = "functions: {name: sphere, dimensions: 3}\nevaluations: 1500\nruns: 7\n"
+    text += "optimizers: [{name: pso, w: 1.5}, {name: pso, label: tuned, w: {min: 0.1, max: 1.9}}]\n"
     Path("c.yaml").write_text(
         text + "self_tuning: {functions: {name: sphere, dimensions: 3, shifted: true}, evaluations: 12}"
     )
-    assert "tuned uses: population=" in cli("optimize c.yaml --out r").out
+    assert "tuned uses: w=0." in cli("optimize c.yaml --out r").out
     medians = pd.read_csv("r/runs.csv").groupby("method")["score"].median()
-    assert medians["tuned"] < medians["de"] / 10
+    assert medians["tuned"] < medians["pso"] / 10
     assert "both tuned on and judged on" in cli("optimize c.yaml --set self_tuning.functions.shifted=false").err
     Path("c.yaml").write_text(text)
     assert "self_tuning.functions" in cli("optimize c.yaml").err

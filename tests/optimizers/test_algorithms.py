@@ -59,7 +59,9 @@ def test_mutation_redraws_one_gene_of_60_percent_of_children(rng):
     assert changed.mean() == pytest.approx(0.6, abs=0.01)
 
 
-@pytest.mark.parametrize(("name", "reach"), [("de", 1e-15), ("pso", 1e-15), ("ga", 3)])  # random search reaches about 30
+@pytest.mark.parametrize(
+    ("name", "reach"), [("de", 1e-15), ("pso", 1e-15), ("ga", 3)]
+)  # random search reaches about 30
 def test_the_sphere_is_solved(name, reach):
     result = snnbench.optimize(
         lambda **x: sum(v * v for v in x.values()), BOX.entries, optimizer=name, evaluations=10_050
