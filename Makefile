@@ -4,7 +4,7 @@ BIN := .venv/bin
 SNNBENCH := $(BIN)/snnbench
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint bench soak bsa-paper abfo-paper
+.PHONY: demo test lint bench soak reproduce bsa-paper abfo-paper
 .DELETE_ON_ERROR:
 
 demo: .venv/installed
@@ -24,6 +24,9 @@ bench reproduce: export SNNBENCH_DATA ?= $(abspath $(wildcard ../shared/data))
 
 bench: .venv/installed-peers
 	$(BIN)/python -m tests.benchmarks
+
+reproduce: .venv/installed-dev
+	$(SNNBENCH) reproduce all --out results/reproduction $(FLAGS)
 
 soak: .venv/installed-dev
 	$(BIN)/python -m tests.soak

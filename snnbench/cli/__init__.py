@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Heavy imports wait inside the commands, so that --help is instant."""
 
+import gc
 import io
 import os
 import sys
@@ -9,11 +10,13 @@ from snnbench.errors import InputError, RunError
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # or sweeping what the imports make takes a tenth of a short command
     from snnbench.cli.commands import app
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a user's names
     warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
+    warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces a worker that has grown, and loses nothing
     try:
         app(prog_name="snnbench")
     except InputError as error:

@@ -14,6 +14,7 @@ from snnbench.cli.flags import (
     RunFlags,
     SearchFlags,
     SignalFlags,
+    WorkFlags,
     grouped,
     option,
 )
@@ -189,6 +190,31 @@ def stats(
     from snnbench.cli import tools
 
     tools.stats(paths, tools.Question(metric, by, part, None if minimize is None else not minimize), output)
+
+
+@app.command()
+def report(folder: Annotated[Path, _argument("FOLDER", "Any result folder.")]) -> None:
+    """Write one HTML page, and tables and figures for a paper."""
+    from snnbench.cli import publishing
+
+    publishing.report(folder)
+
+
+@app.command()
+@grouped
+def reproduce(
+    work: WorkFlags,
+    output: OutputFlags,
+    name: Annotated[str | None, _argument("[NAME]", "A table or figure, or bsa, abfo or all. None lists them.")] = None,
+    quick: Annotated[bool, option("--quick", None, "Fewer runs and evaluations; labelled as reduced.")] = False,
+) -> None:
+    """Run a paper's experiment, and set our figures beside its own."""
+    from snnbench.cli import publishing
+
+    if name:
+        publishing.reproduce(name, quick, work, output)
+    else:
+        publishing.list_items(output.json)
 
 
 @app.command("list")

@@ -28,13 +28,17 @@ class OutputFlags:
 
 
 @dataclass(frozen=True)
-class RunFlags:
+class WorkFlags:
     seed: Annotated[int | None, option("--seed", "N", "The experiment's seed. Default: 1.")] = None
     jobs: Annotated[int | None, option("--jobs", "N", "Worker processes. Default: one a core.")] = None
-    set: Annotated[list[str] | None, option("--set", "KEY=VALUE", "Any config key, such as a.b=1. Repeats.")] = None
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Run on this Dask cluster.")] = None
     shard: Annotated[str | None, option("--shard", "I/N", "Do one of N parts of the runs, as in a job array.")] = None
     dry_run: Annotated[bool, option("--dry-run", None, "Show the runs and how many are done; write nothing.")] = False
+
+
+@dataclass(frozen=True)
+class RunFlags(WorkFlags):
+    set: Annotated[list[str] | None, option("--set", "KEY=VALUE", "Any config key, such as a.b=1. Repeats.")] = None
 
 
 @dataclass(frozen=True)

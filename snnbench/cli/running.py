@@ -23,7 +23,7 @@ from snnbench.runner.attempt import Failure
 from snnbench.runner.batch import Batch
 
 
-def _shard(text: str | None, force: bool) -> tuple[int, int] | None:
+def parse_shard(text: str | None, force: bool) -> tuple[int, int] | None:
     if text is None:
         return None
     match = re.fullmatch(r"(\d{1,9})/([1-9]\d{0,8})", text)
@@ -36,11 +36,11 @@ def _shard(text: str | None, force: bool) -> tuple[int, int] | None:
 
 def run_experiment(command: str | None, source: str, output: OutputFlags, flags: RunFlags, *groups: Any) -> Batch:
     """Without a command, the config tells it."""
-    shard = _shard(flags.shard, output.force)
+    shard = parse_shard(flags.shard, output.force)
     asked = request(command, source, (output, *groups, flags))
     batch = Batch(asked.plan, output.out or asked.config.out, Path(source).stem, output.force, shard)
     if flags.dry_run:
-        _show_plan(batch, output)
+        show_plan([batch], batch.folder, output)
         return batch
     failures = perform(batch, asked.config.jobs, flags.scheduler, output.quiet)
     if not shard:
@@ -103,7 +103,7 @@ def _finish(batch: Batch, failures: list[Failure], output: OutputFlags) -> None:
 
 def save_plots(blocks: list[Block], folder: Path, keep: bool = False) -> list[Path]:
     plots = {folder / f"{block.name}.png": block for block in blocks if isinstance(block, Plot)}
-    return [path if keep and path.exists() else figures.save(plot, path) for path, plot in plots.items()]
+    return [path if keep and path.exists() else figures.save(plot, path)[0] for path, plot in plots.items()]
 
 
 def present(
@@ -113,19 +113,21 @@ def present(
         print(strict_json({"folder": str(folder), **document}), end="")
     elif not output.quiet:
         terminal.show(blocks)
-        print(f"Results in {folder}: {listed(dict.fromkeys(path.relative_to(folder).parts[0] for path in files))}")
+        print(
+            f"Results in {folder}: {listed(dict.fromkeys(path.relative_to(folder).parts[0] for path in files if path.suffix != '.pdf'))}"
+        )
 
 
-def _show_plan(batch: Batch, output: OutputFlags) -> None:
-    planned, done = (Counter(key[:2] for key in keys) for keys in ([run.key for run in batch.runs], batch.done))
-    header = ["problem", "method", "runs", "done"]
+def show_plan(batches: list[Batch], folder: Path, output: OutputFlags) -> None:
+    planned = Counter(run.key[:2] for batch in batches for run in batch.runs)
+    done, header = Counter(key[:2] for batch in batches for key in batch.done), ["problem", "method", "runs", "done"]
     rows = [[*pair, count, done[pair]] for pair, count in planned.items()]
     if output.json:
-        totals = {"folder": str(batch.folder), "runs": planned.total(), "done": done.total()}
+        totals = {"folder": str(folder), "runs": planned.total(), "done": done.total()}
         print(strict_json({**totals, "plan": [dict(zip(header, row, strict=True)) for row in rows]}), end="")
     else:
         terminal.show([Table("Planned runs", header, rows)])
-        print(f"{planned.total()} runs, {done.total()} done, in {batch.folder}")
+        print(f"{planned.total()} runs, {done.total()} done, in {folder}")
 
 
 def link_for_make(link: Path, batch: Batch) -> None:

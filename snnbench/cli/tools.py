@@ -105,7 +105,7 @@ def stats(paths: list[Path], question: Question, output: OutputFlags) -> None:
     scores, inputs = read_scores(paths, question)
     comparison = scores.compare()
     manifest = folders.manifest_for(
-        Plan("stats", [], 0, scores.metric, scores.maximize, asdict(question), {}, {}, inputs, str)
+        Plan("stats", metric=scores.metric, maximize=scores.maximize, settings=asdict(question), inputs=inputs)
     )
     folder = folders.choose(manifest, output.out, paths[0].resolve().stem, output.force)
     document, blocks = {"format_version": folders.FORMAT_VERSION, **asdict(comparison)}, stats_report.blocks(comparison)

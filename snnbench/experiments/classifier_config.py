@@ -121,6 +121,7 @@ class Settings(Classifying):
     features: int | str = Field(
         "auto", description="inputs to keep: a number, all, or auto to choose on validation rows"
     )
+    max_features: int | None = Field(None, ge=8, description="the most that auto may keep")
     shape: Several[Width] | None = Field(
         None, min_length=1, max_length=3, description="if a row is an image or sequence: [channels,] [height,] width"
     )

@@ -53,7 +53,12 @@ class Trial:
     def _select(self, fitted: Preprocessor) -> Array:
         """The inputs to keep. Training rows rank them in two ways; validation rows choose the ranking and the count."""
         total, wanted = len(fitted.column), self.settings.features
-        counts = [count for count in FEATURE_COUNTS if 2 * count < total] if wanted == "auto" else [wanted]
+        most = self.settings.max_features or total
+        counts = (
+            [count for count in FEATURE_COUNTS if min(2 * count, most) < total and count <= most]
+            if wanted == "auto"
+            else [wanted]
+        )
         counts = [count for count in counts if isinstance(count, int) and count < total]
         if not counts:
             return np.arange(total)
@@ -72,7 +77,7 @@ class Trial:
                 next(narrow), next(narrow), classes, network.hidden or [64], network.schedule, self.seed
             )[0]
 
-        return min([*choices, *[np.arange(total)] * (wanted == "auto")], key=loss)
+        return min([*choices, *[np.arange(total)] * (wanted == "auto" and total <= most)], key=loss)
 
     def _prepared(self, indices: Array) -> Rows:
         return self.rows(input_values(self.preprocessor, self.settings.coding, self.dataset.features[indices]), indices)

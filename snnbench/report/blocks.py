@@ -12,6 +12,15 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
     best: set[tuple[int, int]] = field(default_factory=set)  # (row, column) of the cells to set in bold
+    detail: bool = False  # too long for the terminal
+
+    @property
+    def text_columns(self) -> list[bool]:
+        return [all(isinstance(row[column], str) for row in self.rows) for column in range(len(self.header))]
+
+
+class Finding(str):
+    """The sentence that a reader wants first."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from snnbench.experiments.scores import of_results
 from snnbench.experiments.testing import best_models
 from snnbench.report import stats
-from snnbench.report.blocks import Block, Plot, Table, best_of
+from snnbench.report.blocks import Block, Finding, Plot, Table, best_of
 from snnbench.report.figures import legend, line_style, log_scale, panels
 from snnbench.report.signals import labelled
 from snnbench.runner.plan import Record
@@ -78,7 +78,13 @@ def blocks(results: Results) -> list[Block]:
     for number, (problem, methods) in enumerate(results.groups.items(), 1):
         suffix = f"-{number}" * (len(results.groups) > 1)
         spiking = {method: runs for method, runs in methods.items() if "curve" in runs[0].outcome.details}
-        found.append(_scores(problem, methods))
+        last = list(methods)[-1]
+        score, spikes = _mean(methods[last], results.metric), _mean(methods[last], "spikes")
+        cost = f", with {spikes:.0f} spikes a row" * bool(spikes)
+        found += [
+            _scores(problem, methods),
+            Finding(f"On {problem}, {last} has a test {results.metric} of {score:.4f}{cost}."),
+        ]
         if spiking:
             caption = "Test score of each network when it runs for fewer or more steps"
             found += [
@@ -91,7 +97,6 @@ def blocks(results: Results) -> list[Block]:
                 _encodings(encoded),
                 Plot(f"fidelity{suffix}", caption, partial(_fidelity, results.metric, encoded)),
             ]
-        last = list(methods)[-1]
         found.append(
             Plot(f"confusion{suffix}", f"Test rows of all runs of {last}", partial(_confusion, last, methods[last]))
         )

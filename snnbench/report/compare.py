@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snnbench.report.blocks import Block, Plot, Table, best_of
+from snnbench.report.blocks import Block, Finding, Plot, Table, best_of
 from snnbench.report.figures import MOST_PANELS, legend, line_style, panels
 from snnbench.report.signals import labelled
 from snnbench.runner.results import Results
@@ -37,9 +37,12 @@ def blocks(results: Results) -> list[Block]:
     best = {(r, c) for c in range(1, len(budgets) + 1) for r in best_of([row[c] for row in rows], results.maximize)}
     over = f", mean of {channels} channels" if channels > 1 else ""
     header = ["encoder", *(f"{budget:.3g}" for budget in budgets), "signed", "causal", "delay (samples)"]
+    live = next((row[0] for row in rows if row[-2] == "yes"), rows[0][0])
+    causal = f", and {live} among the causal encoders" * (live != rows[0][0])
     notes = ["A dash marks a budget that an encoder could not keep."] * bool(scores.isna().any(axis=None))
     return [
         Table(f"{labelled(results.metric)} at each budget of spikes a sample{over}", header, rows, best),
+        Finding(f"At {budgets[-1]:.3g} spikes a sample, {rows[0][0]} is the most faithful{causal}."),
         *notes,
         Plot(
             "fidelity",

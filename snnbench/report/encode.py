@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from snnbench.report.blocks import Block, Plot, Table
+from snnbench.report.blocks import Block, Finding, Plot, Table
 from snnbench.report.signals import draw_reconstructions, edge_notes, labelled, unit_notes
 from snnbench.runner.plan import Outcome, Record
 from snnbench.runner.results import Results
@@ -80,6 +80,6 @@ def _channels(records: list[Record], variant: str) -> list[Block]:
         Table(
             f"Encoding of each channel{variant}", ["channel", "encoder", *map(labelled, metrics), "parameters"], rows
         ),
-        f"{fidelity}, at {afr.mean():.3f} spikes a sample.",
+        Finding(f"{fidelity}, at {afr.mean():.3f} spikes a sample{variant}."),
         *notes,
     ]

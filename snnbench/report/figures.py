@@ -53,13 +53,16 @@ def log_scale(axis: Any) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def save(plot: Plot, path: Path) -> Path:
+def save(plot: Plot, *paths: Path) -> list[Path]:
+    """In the format of each path's suffix."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    with rc_context(_STYLE), warnings.catch_warnings(), replacing(path) as partial:
+    with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|constrained_layout not applied")  # from unusual or very long names
         figure = Figure(layout="constrained")
         plot.draw(figure)
-        figure.savefig(partial, dpi=130)
-    return path
+        for path in paths:
+            with replacing(path) as partial:
+                figure.savefig(partial, dpi=130)
+    return list(paths)

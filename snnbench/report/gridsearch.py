@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from snnbench.report.blocks import Block, Plot, Table
+from snnbench.report.blocks import Block, Finding, Plot, Table
 from snnbench.report.figures import COLORS, MOST_PANELS, panels
 from snnbench.report.optimize import median_runs
 from snnbench.report.signals import MOST_SIGNALS, draw_reconstructions, edge_notes, labelled, unit_notes
@@ -32,6 +32,7 @@ def blocks(results: Results) -> list[Block]:
         ]
         for r in records
     ]
+    top = (max if results.maximize else min)(records, key=lambda record: record.outcome.score)
     best = Plot("reconstruction", "The best point", partial(draw_reconstructions, problems=median_runs(results)))
     return [
         Table(
@@ -39,6 +40,7 @@ def blocks(results: Results) -> list[Block]:
             ["problem", "points", *map(labelled, [results.metric, *metrics]), *names],
             rows,
         ),
+        Finding(f"The best {results.metric} on {_name(top)} is {top.outcome.score:.4g}."),
         *edge_notes(records),
         *unit_notes(records),
         Plot("heatmap", "The best score over the parameters that are not shown", partial(_heat_maps, results)),

@@ -99,7 +99,7 @@ def blocks(results: Results) -> list[Block]:
         *_extras(results),
         *_verdicts(results),
         *stats.blocks(of_results(results).compare()),
-        Plot("convergence", caption, partial(_curves, results)),
+        Plot("convergence", caption, partial(draw_convergence, results, results.groups)),
     ]
     if results.metric == "cost":
         return [_function_table(results), *compared]
@@ -112,8 +112,9 @@ def blocks(results: Results) -> list[Block]:
     ]
 
 
-def _curves(results: Results, figure: Any) -> None:
-    shown = list(results.groups.items())[:MOST_PANELS]
+def draw_convergence(results: Results, views: dict[str, dict[str, list[Record]]], figure: Any) -> None:
+    """One panel for each view's methods and their runs."""
+    shown = list(views.items())[:MOST_PANELS]
     axes = panels(figure, len(shown))
     for axis, (problem, methods) in zip(axes, shown, strict=True):
         for index, (method, records) in enumerate(methods.items()):

@@ -3,8 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from snnbench.report.blocks import Block, Plot, Table, best_of
-from snnbench.report.figures import COLORS
+import numpy as np
+
+from snnbench.report.blocks import Block, Finding, Plot, Table, best_of
+from snnbench.report.figures import COLORS, log_scale
 from snnbench.report.signals import labelled
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ def _summary(comparison: "Comparison") -> Table:
 
 
 def blocks(comparison: "Comparison", brief: bool = False) -> list[Block]:
-    """`brief` leaves out the table of pairs, which `snnbench stats` gives."""
+    """`brief` keeps the table of pairs off the terminal."""
     found: list[Block] = [_summary(comparison)]
     if comparison.pairs and comparison.blocks > 1:
         if comparison.friedman:
@@ -50,9 +52,27 @@ def blocks(comparison: "Comparison", brief: bool = False) -> list[Block]:
             for p in comparison.pairs
         ]
         caption = "Mean ranks. A bar joins methods that do not differ significantly."
-        found += [] if brief else [Table("Wilcoxon tests", header, rows)]
-        found.append(Plot("ranks", caption, partial(draw_ranks, comparison)))
-    return [*found, *comparison.notes, *([comparison.verdict] if comparison.pairs else [])]
+        spread = f"Each method's {comparison.block_kind}, with their median and quartiles"
+        found += [
+            Table("Wilcoxon tests", header, rows, detail=brief),
+            Plot("distributions", spread, partial(_distributions, comparison)),
+            Plot("ranks", caption, partial(draw_ranks, comparison)),
+        ]
+    return [*found, *comparison.notes, Finding(comparison.verdict)]
+
+
+def _distributions(comparison: "Comparison", figure: Any) -> None:
+    columns = [[score for score in own if np.isfinite(score)] for own in comparison.scores.values()]
+    figure.set_size_inches(7, 1.2 + 0.4 * len(columns))
+    axis, scores = figure.subplots(), np.concatenate(columns)
+    axis.boxplot(columns, orientation="horizontal", showfliers=False, widths=0.6, medianprops={"color": "black"})
+    for index, own in enumerate(columns):
+        heights = index + 1 + np.linspace(-0.2, 0.2, len(own))
+        axis.plot(own, heights, "o", markersize=3, alpha=0.6, color=COLORS[index % len(COLORS)])
+    if len(scores) and scores.min() > 0 and scores.max() > 100 * scores.min():
+        log_scale(axis.xaxis)
+    axis.set_yticks(range(1, len(columns) + 1), list(comparison.scores))
+    axis.set(xlabel=labelled(comparison.metric), ylim=(len(columns) + 0.5, 0.5))
 
 
 def _level_groups(comparison: "Comparison") -> list[tuple[int, int]]:

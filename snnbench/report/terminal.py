@@ -21,10 +21,9 @@ def show(blocks: Iterable[Block]) -> None:
     for block in blocks:
         if isinstance(block, str):
             console.print(_plain(block), end="\n\n")
-        elif isinstance(block, Table):
+        elif isinstance(block, Table) and not block.detail:
             table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-            for column, name in enumerate(block.header):
-                is_text = all(isinstance(row[column], str) for row in block.rows)
+            for name, is_text in zip(block.header, block.text_columns, strict=True):
                 table.add_column(_plain(name), justify="left" if is_text else "right")
             for r, row in enumerate(block.rows):
                 table.add_row(

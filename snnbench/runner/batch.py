@@ -27,14 +27,19 @@ class Batch:
     """Making one reads the folder and writes nothing."""
 
     def __init__(
-        self, plan: Plan, out: Path | None, label: str, force: bool = False, shard: tuple[int, int] | None = None
+        self,
+        plan: Plan,
+        out: Path | None,
+        label: str,
+        force: bool = False,
+        shard: tuple[int, int] | None = None,
+        home: Path = Path("results"),
     ) -> None:
         self.plan, self._force = plan, force
         self.runs = shard_of(plan.runs, *shard) if shard else plan.runs
         self.manifest = folders.manifest_for(plan)
-        self.folder = folders.choose(self.manifest, out, label, force)
-        ids = {method: folders.experiment_id(self.manifest, method) for method in plan.methods}
-        self._store = store.Store(self.folder.absolute(), ids)
+        self.folder = folders.choose(self.manifest, out, label, force, home)
+        self._store = store.Store(self.folder.absolute(), folders.method_ids(self.manifest))
         stored = () if force else (self._store.load(run.key) for run in self.runs)
         self.done: dict[Key, Record] = {record.key: record for record in stored if record}
 
@@ -59,6 +64,4 @@ class Batch:
         return len(list((self.folder / store.RUNS).glob("[!.]*.npz"))) - len(self.done)
 
     def results(self) -> Results:
-        order = {problem: index for index, problem in enumerate(self.plan.problems)}
-        keys = sorted(self.done, key=lambda key: (order[key.problem], key.method, key.run))
-        return Results(self.folder, self.manifest, [self.done[key] for key in keys])
+        return Results.of(self.folder, self.manifest, self.done.values())

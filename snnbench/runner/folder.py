@@ -52,6 +52,10 @@ def experiment_id(manifest: Manifest, method: str | None = None) -> str:
     return digest([*(manifest[key] for key in _IDENTITY), manifest["methods"].get(method)])
 
 
+def method_ids(manifest: Manifest) -> dict[str, str]:
+    return {method: experiment_id(manifest, method) for method in manifest["methods"]}
+
+
 def read_manifest(folder: Path) -> Manifest | None:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
@@ -92,11 +96,11 @@ def obstacle(folder: Path, new: Manifest) -> str | None:
     return f"another experiment ({changes[0][:200]})" if changes else None
 
 
-def choose(manifest: Manifest, out: Path | None, label: str, force: bool) -> Path:
-    """The folder to use. Nothing is written."""
+def choose(manifest: Manifest, out: Path | None, label: str, force: bool, home: Path = Path("results")) -> Path:
+    """The folder to use: `out`, or one in `home`. Nothing is written."""
     if out is None:
         name = f"{manifest['command']}-{file_name(label)}-{experiment_id(manifest)[:6]}"
-        folders = (Path("results", f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
+        folders = (home / (f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
         return next(folder for folder in folders if not folder.is_file() and not obstacle(folder, manifest))
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, but --out takes a folder.")
@@ -128,7 +132,14 @@ def claimed(folder: Path, manifest: Manifest, force: bool) -> Iterator[None]:
                     path.unlink(missing_ok=True)
         elif old:
             kept = {key: old[key] for key in ("files", "plots_of")}
-            manifest = {**manifest, **kept, **{key: old[key] | manifest[key] for key in ("methods", "problems")}}
+            manifest = {
+                **manifest,
+                **kept,
+                **{
+                    key: manifest[key] | {k: v for k, v in old[key].items() if k not in manifest[key]}
+                    for key in ("methods", "problems")
+                },
+            }
         write_text(folder / MANIFEST, strict_json(manifest))
         yield
 

@@ -51,12 +51,12 @@ class Run:
 @dataclass(frozen=True)
 class Plan:
     command: str
-    runs: list[Run]
-    seed: int
-    metric: str  # what `score` measures
-    maximize: bool
-    settings: dict[str, Any]  # all that decides results, apart from the methods and the number of runs
-    methods: dict[str, Any]  # each method's own settings
-    problems: dict[str, str]  # a fingerprint of each problem's data
-    inputs: dict[str, Path]  # the input files, by name
-    config_text: Callable[[Path], str]  # the full config, with paths relative to a folder
+    runs: list[Run] = field(default_factory=list)  # none for a command that only sums other results up
+    seed: int = 0
+    metric: str = "score"  # what `score` measures
+    maximize: bool = True
+    settings: dict[str, Any] = field(default_factory=dict)  # all that decides results, but for the methods and runs
+    methods: dict[str, Any] = field(default_factory=dict)  # each method's own settings
+    problems: dict[str, str] = field(default_factory=dict)  # a fingerprint of each problem's data
+    inputs: dict[str, Path] = field(default_factory=dict)  # the input files, by name
+    config_text: Callable[[Path], str] = str  # the full config, with paths relative to a folder

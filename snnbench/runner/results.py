@@ -1,5 +1,6 @@
 """The finished runs of a folder, and the tables made of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -7,9 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from snnbench.errors import InputError
 from snnbench.files import strict_json, write_csv, write_text
-from snnbench.runner.folder import FORMAT_VERSION, Manifest
+from snnbench.runner.folder import FORMAT_VERSION, Manifest, method_ids, read_manifest
 from snnbench.runner.plan import Record
+from snnbench.runner.store import Store
 from snnbench.stats.summary import summarize
 
 RUN_COLUMNS = ("problem", "method", "run", "seed", "score", "evaluations", "seconds")
@@ -34,6 +37,28 @@ class Results:
     folder: Path
     manifest: Manifest
     records: list[Record]  # by problem as listed, then by method's name, then by run
+
+    @classmethod
+    def of(cls, folder: Path, manifest: Manifest, records: Iterable[Record]) -> "Results":
+        order = {problem: index for index, problem in enumerate(manifest["problems"])}
+        return cls(folder, manifest, sorted(records, key=lambda record: (order[record.key.problem], *record.key[1:])))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Results":
+        """The runs that the folder's runs.csv lists."""
+        manifest = read_manifest(folder)
+        if manifest is None or not (folder / "runs.csv").is_file():
+            raise InputError(f"{folder} holds no finished experiment. Run its command again, without --shard.")
+        seeds, own = (
+            set(pd.read_csv(folder / "runs.csv", usecols=["seed"])["seed"]),
+            Store(folder, method_ids(manifest)),
+        )
+        records = [record for record in own.records() if record.seed in seeds]
+        if len(records) < len(seeds):
+            raise InputError(
+                f"{folder}: {len(seeds) - len(records)} run file(s) are missing or damaged. Run its command again."
+            )
+        return cls.of(folder, manifest, records)
 
     @property
     def metric(self) -> str:

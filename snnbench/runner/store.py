@@ -62,6 +62,13 @@ class Store:
         record = read_record(self._path(key))
         return record if record and record.key == key else None
 
+    def records(self) -> Iterator[Record]:
+        """Every whole run of this experiment."""
+        for path in (self.folder / RUNS).glob("[!.]*.npz"):
+            record = read_record(path)
+            if record and record.key.method in self.experiments and path == self._path(record.key):
+                yield record
+
 
 def read_record(path: Path) -> Record | None:
     try:

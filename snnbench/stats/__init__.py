@@ -1,1 +1,3 @@
 """Summaries and significance tests of methods."""
+
+ALPHA = 0.05  # the level of significance

@@ -8,10 +8,10 @@ from typing import Any
 from scipy.stats import rankdata
 
 from snnbench.errors import InputError, listed
+from snnbench.stats import ALPHA
 from snnbench.stats.significance import friedman, holm, merge_ties, rank_sum, signed_rank
 from snnbench.stats.summary import Summary, summarize
 
-ALPHA = 0.05
 MOST_METHODS = 200
 
 
@@ -46,6 +46,7 @@ class Comparison:
     pairs: list[Pair]
     verdict: str
     notes: list[str]
+    scores: dict[str, list[float]]  # each method's, block by block
 
 
 def compare(scores: Any, metric: str, maximize: bool, notes: tuple[str, ...] = ()) -> Comparison:
@@ -63,7 +64,9 @@ def compare(scores: Any, metric: str, maximize: bool, notes: tuple[str, ...] = (
 
     # The least p of a signed-rank test on n blocks is 2 / 2^n, which Holm's correction multiplies by the pairs.
     needed = math.floor(math.log2(2 * len(pairs) / ALPHA)) + 1 if pairs else 0
-    if len(table) < needed:
+    if not pairs:
+        verdict = f"{methods[0]} is the only method. Its mean {metric} is {table[methods[0]].mean():.4g}."
+    elif len(table) < needed:
         verdict = (
             f"No winner can be named: {len(table)} {kind if len(table) > 1 else kind[:-1]} cannot show a significant "
             f"difference among {len(methods)} methods. It takes at least {needed}."
@@ -71,7 +74,10 @@ def compare(scores: Any, metric: str, maximize: bool, notes: tuple[str, ...] = (
     else:
         verdict = _verdict(list(ranks), pairs, f"{len(table)} {kind}")
     summary = [summarize(method, table[method].to_numpy(float), maximize) for method in methods]
-    return Comparison(metric, maximize, len(table), kind, summary, ranks, overall, pairs, verdict, [*notes, *gaps])
+    columns = {method: table[method].astype(float).tolist() for method in methods}
+    return Comparison(
+        metric, maximize, len(table), kind, summary, ranks, overall, pairs, verdict, [*notes, *gaps], columns
+    )
 
 
 def _blocks(scores: Any, methods: list[str]) -> tuple[Any, str, list[str]]:
@@ -122,8 +128,6 @@ def _pairs(merits: dict[str, Any], some_differ: bool) -> list[Pair]:
 
 
 def _verdict(ranked: list[str], pairs: list[Pair], evidence: str) -> str:
-    if not pairs:
-        return f"{ranked[0]} is the only method, so there is nothing to compare."
     basis = f"({evidence}; signed-rank tests with Holm's correction, at p < {ALPHA})"
     beats = {m: [pair.b if pair.a == m else pair.a for pair in pairs if pair.winner == m] for m in ranked}
     if not any(beats.values()):

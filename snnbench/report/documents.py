@@ -1,0 +1,108 @@
+"""Reports as Markdown, LaTeX and one HTML page. In each, a user's names stay text."""
+
+import base64
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from snnbench import __version__
+from snnbench.files import write_text
+from snnbench.report import figures
+from snnbench.report.blocks import Block, Finding, Plot, Table, cell_text
+
+_LATEX = {
+    **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "`": r"\`{}", "\u03bc": r"$\mu$"},
+}
+
+
+def _cells(table: Table) -> Iterator[list[tuple[str, bool]]]:
+    """Each row's cells: the text, and whether it is the best."""
+    for r, row in enumerate(table.rows):
+        yield [(cell_text(value), (r, c) in table.best) for c, value in enumerate(row)]
+
+
+def _markdown_text(text: str) -> str:
+    # An underscore inside a word is no emphasis, and needs no escape.
+    return re.sub(r"[\\`*\[\]<>|&$~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+def markdown(blocks: list[Block]) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, Table):
+            rows = [list(map(_markdown_text, block.header)), [":--" if left else "--:" for left in block.text_columns]]
+            rows += [
+                [f"**{_markdown_text(t)}**" if best else _markdown_text(t) for t, best in row] for row in _cells(block)
+            ]
+            parts += [f"### {_markdown_text(block.title)}", "\n".join(f"| {' | '.join(row)} |" for row in rows)]
+        elif isinstance(block, Plot):
+            parts.append(f"![{_markdown_text(block.caption)}]({block.name}.png)")
+        else:
+            parts += map(_markdown_text, block.splitlines())
+    return "\n\n".join(parts) + "\n"
+
+
+def _latex_text(text: str) -> str:
+    escaped = "".join(_LATEX.get(letter, letter) for letter in " ".join(text.split()) if letter.isprintable())
+    escaped = re.sub(r"^(-?[\d.]+)e([+-]\d+)$", lambda m: f"${m[1]}\\times10^{{{int(m[2])}}}$", escaped)
+    return re.sub(r"^-(?=\d)", "$-$", escaped.replace("--", "-{}-"))
+
+
+def latex(blocks: list[Block]) -> str:
+    """Tables to \\input into a document that loads booktabs."""
+    lines = ["% Needs \\usepackage{booktabs}. Names in other scripts than Latin need LuaLaTeX or XeLaTeX."]
+    for table in (block for block in blocks if isinstance(block, Table)):
+        texts = [table.header, *([text for text, _ in row] for row in _cells(table))]
+        widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+        # Long text wraps, and a wide table gets smaller type, so that it fits a page.
+        columns = [
+            r"p{0.28\linewidth}" if width > 28 else "l" if left else "r"
+            for width, left in zip(widths, table.text_columns, strict=True)
+        ]
+        size = (
+            r"\scriptsize\setlength{\tabcolsep}{3pt}" if sum(min(width, 28) + 2 for width in widths) > 72 else r"\small"
+        )
+        rows = [
+            [
+                f"\\textbf{{\\boldmath {_latex_text(t)}}}"
+                if best and "e-" in t
+                else f"\\textbf{{{_latex_text(t)}}}"
+                if best
+                else _latex_text(t)
+                for t, best in row
+            ]
+            for row in _cells(table)
+        ]
+        header, *body = (" & ".join(row) + r" \\" for row in [list(map(_latex_text, table.header)), *rows])
+        lines += ["", r"\begin{table}[htbp]", rf"\centering{size}", rf"\caption{{{_latex_text(table.title)}}}"]
+        lines += [rf"\begin{{tabular}}{{{''.join(columns)}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
+        lines += [r"\end{tabular}", r"\end{table}"]
+    return "\n".join(lines) + "\n"
+
+
+def write_report(
+    folder: Path, title: str, blocks: list[Block], configs: dict[str, str], facts: dict[str, str]
+) -> list[Path]:
+    """The page, the tables, and each plot as PNG and PDF. `configs` are shown in full, and `facts` at the foot."""
+    import jinja2
+
+    files, plots = [folder / name for name in ("report.html", "tables.md", "tables.tex")], []
+    for plot in (block for block in blocks if isinstance(block, Plot)):
+        files += figures.save(plot, folder / f"{plot.name}.png", folder / f"{plot.name}.pdf")
+        plots.append((plot.caption, base64.b64encode(files[-2].read_bytes()).decode()))
+    page = jinja2.Environment(loader=jinja2.PackageLoader("snnbench.report", ""), autoescape=True).get_template(
+        "page.html"
+    )
+    parts = {
+        "findings": [block for block in blocks if isinstance(block, Finding)],
+        "notes": [block for block in blocks if isinstance(block, str) and not isinstance(block, Finding)],
+        "tables": [(block, list(_cells(block))) for block in blocks if isinstance(block, Table)],
+    }
+    write_text(
+        files[0], page.render(title=title, plots=plots, configs=configs, facts=facts, version=__version__, **parts)
+    )
+    write_text(files[1], markdown(blocks))
+    write_text(files[2], latex(blocks))
+    return files
