@@ -231,9 +231,10 @@ def list_methods(
 def init(
     command: Annotated[str, _argument("COMMAND", "The command that the config is for.")],
     out: Annotated[Path | None, option("--out", "FILE", "Default: COMMAND.yaml; - prints it.")] = None,
+    schema: Annotated[bool, option("--schema", None, "Print the config's JSON Schema instead.")] = False,
     force: Overwrite = False,
 ) -> None:
     """Write a commented config to start from."""
     from snnbench.cli import tools
 
-    tools.init(command, out, force)
+    tools.init(command, out, schema, force)

@@ -113,9 +113,8 @@ def present(
         print(strict_json({"folder": str(folder), **document}), end="")
     elif not output.quiet:
         terminal.show(blocks)
-        print(
-            f"Results in {folder}: {listed(dict.fromkeys(path.relative_to(folder).parts[0] for path in files if path.suffix != '.pdf'))}"
-        )
+        names = dict.fromkeys(path.relative_to(folder).parts[0] for path in files if path.suffix != ".pdf")
+        print(f"Results in {folder}: {listed(names)}")
 
 
 def show_plan(batches: list[Batch], folder: Path, output: OutputFlags) -> None:

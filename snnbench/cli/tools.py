@@ -13,10 +13,12 @@ from snnbench.data.recordings import Hints
 from snnbench.data.series import read_unlabelled
 from snnbench.data.tables import read_table
 from snnbench.errors import InputError, located, lookup
+from snnbench.experiments.kinds import experiment_of
 from snnbench.experiments.model import Classifier
 from snnbench.experiments.scores import Question, read_scores
 from snnbench.experiments.series_model import SeriesClassifier
 from snnbench.experiments.spikes import Encoding
+from snnbench.experiments.templates import template
 from snnbench.experiments.testing import AnyClassifier, load_model
 from snnbench.files import csv_text, strict_json, write_csv, write_text
 from snnbench.report import stats as stats_report
@@ -122,9 +124,10 @@ def stats(paths: list[Path], question: Question, output: OutputFlags) -> None:
     present(blocks, document, folder, published.files, output)
 
 
-def init(command: str, out: Path | None, force: bool) -> None:
-    from snnbench.experiments.templates import template
-
+def init(command: str, out: Path | None, schema: bool, force: bool) -> None:
+    if schema:
+        print(strict_json(experiment_of(command).Config.model_json_schema()), end="")
+        return
     text = template(command)
     if str(out) == "-":
         print(text, end="")

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from snnbench.data.layout import TARGET_NAMES
 from snnbench.data.numbers import is_gap
 from snnbench.data.tables import Table, fold, match_name
 from snnbench.errors import InputError, listed
 from snnbench.space import Array
 
-TARGET_NAMES = {"class", "label", "target", "y"}
 _NO_LABEL = {"", "?", "NA", "N/A", "n/a", "#N/A", "NULL"}
 LARGEST = 1e30  # networks compute in float32
 MOST_VALIDATION_ROWS = 5000

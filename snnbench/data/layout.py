@@ -12,6 +12,7 @@ SAMPLE_LINES = 200
 SPACES = " "
 ONE_COLUMN = "\x1f"  # a separator that no text holds
 _UNIT = re.compile(r"-*|[(\[].*[)\]]|[mu\u00b5\u03bcnk]?(V|s|g|A|N|Hz|Pa|m)(/s.{0,2})?|sec|seconds|deg(/s)?|\u00b0C?|%")
+TARGET_NAMES = {"class", "label", "target", "y"}
 _COMMA_NUMBER = re.compile(r"\s*[+-]?\d+(,\d+([eE][+-]?\d+)?)?\s*")
 
 
@@ -61,12 +62,19 @@ def _header_and_start(rows: list[list[str]], width: int) -> tuple[int | None, in
     filled = [sum(map(bool, row)) for row in rows]
     least = min(_usual(filled), max(2, _usual(filled) - 1))  # an index column's header may be blank
     start = next((i for i, row in enumerate(rows) if is_data(row)), len(rows))
+    if start < len(rows) and any(
+        cell.casefold() in TARGET_NAMES and all(cell not in row for row in rows[start + 1 :]) for cell in rows[start]
+    ):
+        start += 1  # a header whose other names are numbers, as in 400,410,class
     wide = [i for i in range(start) if filled[i] >= least or (len(rows[i]) == 2 and not rows[i][0])]
     wide = [i for i in wide if filled[i] <= width] or wide
     if not wide:
         start = start if start < len(rows) else 0
         return (start, start + 1) if _numbers_columns(rows[start], rows[start + 1 :]) else (None, start)
     named = [i for i in wide if not _is_units(rows[i])] or wide
+    named = [
+        i for i in named if not numeric or not all(is_gap(rows[i][c]) for c in numeric if c < len(rows[i]))
+    ] or named
     worded = [i for i in named if all(map(_is_word, filter(None, rows[i])))] or named
     header = worded[-1] if numeric and start < len(rows) else worded[0]
     return header, header + 1 + (header + 1 < start and _is_units(rows[header + 1]))
@@ -92,9 +100,12 @@ def _usual(counts: list[int]) -> int:
 
 def _separator(lines: list[str]) -> str:
     body = lines[len(lines) // 2 :]
-    for separator in "\t;|,":
-        if sum(len(cells(line, separator)) > 1 for line in body) > len(body) / 2:
-            return ONE_COLUMN if separator == "," and _decimal_commas(lines) else separator
+    counts = {separator: [len(cells(line, separator)) for line in lines] for separator in "\t;|,"}
+    able = [s for s, own in counts.items() if sum(count > 1 for count in own[-len(body) :]) > len(body) / 2]
+    if able:
+        # Cells may hold one of the others. The separator is the one that cuts the most lines alike, the header too.
+        separator = max(able, key=lambda s: counts[s].count(_usual(counts[s])))
+        return ONE_COLUMN if separator == "," and _decimal_commas(lines) else separator
     is_spaced = all(len(row := cells(line, SPACES)) > 1 and any(map(looks_numeric, row)) for line in body)
     return SPACES if is_spaced else ONE_COLUMN
 

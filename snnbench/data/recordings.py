@@ -53,6 +53,9 @@ def _parsing(kind: str) -> Iterator[None]:
 def _table(path: Path, hints: Hints) -> list[Channel]:
     table = read_table(path, hints.part, partial(in_rows, given=hints.channels_in))
     names, rate = split_time(table)
+    if table.empty_lines and len(names) == len(table.names):  # a time column would have shown a lost sample
+        message = f"{path}: skipped the empty line(s) {listed(table.empty_lines, 3)}. For lost samples, write NaN."
+        warnings.warn(message, InputWarning, stacklevel=1)
     # A column of labels or notes is no channel. One that is mostly numbers is, and its stray text is an error.
     return [Channel(name, partial(table.numbers, name), rate) for name in names if table.numeric_share(name) >= 0.5]
 

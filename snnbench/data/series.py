@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snnbench.data.labelled import LARGEST, TARGET_NAMES, Labelled, number_classes, read_labels
+from snnbench.data.labelled import LARGEST, Labelled, number_classes, read_labels
+from snnbench.data.layout import TARGET_NAMES
 from snnbench.data.recordings import Hints, parts_of, read_recording, recording_files
 from snnbench.data.tables import Table, fold, match_name, read_table
 from snnbench.errors import InputError, listed, located
@@ -162,7 +163,7 @@ def _folder(path: Path, labels: Path | None, target: str | None, group: str | No
     if labels is None:
         return trials
     with located(labels):
-        names, groups = _label_columns(read_table(labels), files, target, group)
+        names, groups = _label_columns(read_table(labels, raw=True), files, target, group)
     return replace(trials, labels=names, groups=groups, files=[*trials.files, labels])
 
 
@@ -170,16 +171,29 @@ def _label_columns(
     table: Table, files: list[Path], target: str | None, group: str | None
 ) -> tuple[list[str], list[str] | None]:
     """Rows name their files, with or without the suffix; a table that names none lists them in natural order."""
-    numbers = {
-        fold(name): index for index, file in enumerate(files) for name in (file.name.partition(".")[0], file.name)
-    }
+
+    def stem(name: str) -> str:
+        return fold(re.sub(r"(\.[a-z]\w*)+$", "", re.split(r"[/\\]", name)[-1], flags=re.I)).lstrip("0")
+
+    numbers = {stem(file.name): index for index, file in enumerate(files)}
 
     def rows_of(name: str) -> pd.Series:
-        return table.text(name).map(lambda cell: numbers.get(fold(re.split(r"[/\\]", cell)[-1]), -1))
+        return table.text(name).map(lambda cell: numbers.get(stem(cell), -1))
 
-    naming = next(
-        (name for name in table.names if rows_of(name)[lambda rows: rows >= 0].nunique() > len(files) / 2), None
-    )
+    found = {name: rows_of(name)[lambda rows: rows >= 0].nunique() for name in table.names}
+    naming = max(found, key=found.__getitem__) if max(found.values()) > len(files) / 2 else None
+    # Row numbers tell nothing. Any other column of distinct values is meant to name the files.
+    counting = [
+        n
+        for n in table.names
+        if n != naming and list(table.text(n)) in ([str(i + first) for i in range(len(files))] for first in (0, 1))
+    ]
+    if not naming and (
+        lost := [n for n in table.names if n not in counting and table.text(n).is_unique and len(files) > 2]
+    ):
+        raise InputError(
+            f"column '{lost[0]}' holds '{table.text(lost[0]).iloc[0]}', but the files are named like {files[0].name}."
+        )
     order = rows_of(naming) if naming else pd.Series(range(len(table.frame)), table.frame.index)
     if naming and (wrong := (order < 0) | order.duplicated()).any():
         raise InputError(
@@ -191,7 +205,7 @@ def _label_columns(
         )
         raise InputError(f"there are {len(order)} labels for {len(files)} recordings. {unlabelled}".strip())
     group = group and match_name("group column", group, table.names)
-    rest = [name for name in table.names if name not in (naming, group)]
+    rest = [name for name in table.names if name not in (naming, group, *counting)]
     rest = [name for name in rest if fold(name) in TARGET_NAMES] or rest
     if not target and len(rest) != 1:
         raise InputError(f"name the column of labels with --target: {listed(rest)}.")

@@ -46,6 +46,7 @@ class Table:
     frame: Any
     has_header: bool
     mark: str = "."
+    empty_lines: tuple[int, ...] = ()  # that were passed over between rows
 
     @cached_property
     def names(self) -> list[str]:
@@ -84,10 +85,14 @@ class Table:
         return values.to_numpy(float)
 
 
-def read_table(path: Path, sheet: str | None = None, in_rows: Callable[[int, int], bool] | None = None) -> Table:
-    """Text or a workbook. `in_rows(rows, columns)` says whether to turn a table whose first row holds no names."""
+def read_table(
+    path: Path, sheet: str | None = None, in_rows: Callable[[int, int], bool] | None = None, raw: bool = False
+) -> Table:
+    """Text or a workbook. With `raw`, every cell stays text and every column stays.
+
+    `in_rows(rows, columns)` says whether to turn a table whose first row holds no names."""
     text = sheet_text(path, sheet) if path.suffix.lower() in (".xlsx", ".xlsm") else as_text(read_bytes(path))
-    return parse_table(text, in_rows)
+    return parse_table(text, in_rows, raw)
 
 
 def table_of(rows: Any) -> Table:
@@ -100,7 +105,7 @@ def table_of(rows: Any) -> Table:
     return Table(frame.astype(dict.fromkeys(frame.select_dtypes("category"), object)), named)
 
 
-def parse_table(text: str, in_rows: Callable[[int, int], bool] | None = None) -> Table:
+def parse_table(text: str, in_rows: Callable[[int, int], bool] | None = None, raw: bool = False) -> Table:
     lines, line_numbers, layout = _content(text)
     is_named = layout.names and sum(map(numbers.looks_numeric, layout.names)) < len(layout.names) / 2
     if in_rows and not is_named and layout.width > 2 and in_rows(len(lines) - layout.first_row, layout.width):
@@ -111,17 +116,19 @@ def parse_table(text: str, in_rows: Callable[[int, int], bool] | None = None) ->
     spaced = np.linspace(0, len(lines) - 1, min(len(lines), SAMPLE_LINES, 1 + 100_000 // layout.width), dtype=int)
     sample = [cell for index in spaced for cell in cells(lines[index], layout.separator)]
     mark = numbers.decimal_mark(pd.Series([c for c in sample if numbers.looks_numeric(c)], dtype=str), layout.separator)
-    frame = _parse_rows(lines, line_numbers, layout, mark)
+    frame = _parse_rows(lines, line_numbers, layout, mark, raw)
 
     names = [name.removeprefix("'") for name in layout.names or []]
     names += [""] * (layout.width - len(names))
     keep = [i for i, name in enumerate(names) if name or frame[i].notna().any()]  # separators may trail
     if layout.names and len(keep) > 1 and _is_index(names[keep[0]], frame[keep[0]]):
         keep = keep[1:]
+    numbered = enumerate(io.StringIO(text, newline=None), 1) if line_numbers[-1] - line_numbers[0] >= len(lines) else ()
+    empty = tuple(n for n, line in numbered if line_numbers[0] < n < line_numbers[-1] and _BLANK.fullmatch(line))
     labels = [names[i] or str(position) for position, i in enumerate(keep)]
     if repeated := [name for name, count in Counter(labels).items() if count > 1]:
         raise InputError(f"two columns are named '{repeated[0]}'. Rename one.")
-    return Table(frame[keep].set_axis(labels, axis="columns"), layout.names is not None, mark)
+    return Table(frame[keep].set_axis(labels, axis="columns"), layout.names is not None, mark, empty)
 
 
 def _turned(lines: list[str], layout: Layout) -> str:
@@ -140,7 +147,7 @@ def _content(text: str) -> tuple[list[str], list[int], Layout]:
     """The rows that are neither blank nor comments, their line numbers, and their layout."""
     lines: list[str] = []
     line_numbers: list[int] = []
-    comment, quoted = (0, ""), False
+    comment, quoted, tagged = (0, ""), False, []
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         line = line.rstrip("\n")
         if quoted:  # a cell with a line break in it
@@ -148,6 +155,7 @@ def _content(text: str) -> tuple[list[str], list[int], Layout]:
             quoted = line.count('"') % 2 == 0
         elif line.startswith(("#", "% ", '"#')) and not line.startswith(("#N/A", "#DIV", "#VALUE", "#REF", "#NUM")):
             comment = comment if lines else (number, line)
+            tagged += [(number, line)] * bool(lines and not re.match(r'"?[#%]+\s', line))
         elif not _BLANK.fullmatch(line):
             lines.append(line)
             line_numbers.append(number)
@@ -159,13 +167,17 @@ def _content(text: str) -> tuple[list[str], list[int], Layout]:
     # numpy.savetxt writes its header as a comment, and some tables head their row numbers with "#".
     header = re.sub(r"^[#%] +", "", comment[1])
     layout = find_layout(lines)
+    # A full row that starts like #1001 is data, not a comment.
+    if rows := [row for row in tagged if len(cells(row[1], layout.separator)) == layout.width > 1]:
+        line_numbers, lines = map(list, zip(*sorted([*zip(line_numbers, lines, strict=True), *rows]), strict=True))
+        layout = find_layout(lines)
     is_header = layout.names is None and layout.first_row == 0 and layout.width > 1 and layout.separator != SPACES
     if is_header and header and len(cells(header, layout.separator)) == layout.width:
         return [header, *lines], [comment[0], *line_numbers], find_layout([header, *lines[:SAMPLE_LINES]])
     return lines, line_numbers, layout
 
 
-def _parse_rows(lines: list[str], line_numbers: list[int], layout: Layout, mark: str) -> Any:
+def _parse_rows(lines: list[str], line_numbers: list[int], layout: Layout, mark: str, raw: bool) -> Any:
     separator = layout.separator
     for number, line in zip(line_numbers, lines, strict=True):
         if separator != ONE_COLUMN and (line.count(separator) != layout.width - 1 or '"' in line):
@@ -185,6 +197,7 @@ def _parse_rows(lines: list[str], line_numbers: list[int], layout: Layout, mark:
             names=range(layout.width),
             usecols=range(layout.width) if len(cells(lines[0], separator)) >= layout.width else None,
             index_col=False,
+            dtype=str if raw else None,
             decimal=mark,
             skipinitialspace=True,
             keep_default_na=False,

@@ -32,6 +32,10 @@ def split_time(table: Table) -> tuple[list[str], float | None]:
                 raise InputError(
                     f"line {line}: '{table.text(name)[line]}' in '{name}' is not a time. Correct or remove it."
                 )
+            if times is not None and times[-1] < times[0]:
+                raise InputError(
+                    f"'{name}' runs backward or starts again. Sort the rows oldest first, one recording a file."
+                )
             if times is not None and times[-1] > times[0] and len(np.unique(times)) > len(times) / 100:
                 step = _step(times, table, name)
                 rate = float(f"{1 / (step * unit):.12g}") if unit else rate

@@ -101,6 +101,9 @@ def _of_table(table: Table, metric: str | None, by: str | None) -> Scores:
             frame = frame.assign(problem=blocks, method=f"{by}=" + values)[values != ""]
     else:
         numeric = [name for name in numeric if name == numeric[-1] or not _counts_rows(table.numbers(name))]
+        if summaries := [name for name in numeric if _TOTALS.fullmatch(fold(name)) and len(numeric) > 2]:
+            notes.append(f"Left out as a summary of other columns: {listed(summaries)}.")
+            numeric = [name for name in numeric if name not in summaries]
         if len(numeric) < 2:
             raise InputError(
                 f"found no methods among the columns {listed(table.names)}. Give one column of scores for each "

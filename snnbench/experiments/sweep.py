@@ -107,7 +107,11 @@ def _merged(variants: list[tuple[dict[str, str], Plan]]) -> Plan:
         }
         varied = {key: value for key, value in plan.settings.items() if key in tops and key not in _OF_PROBLEM}
         for method, settings in plan.methods.items():
-            methods.setdefault(_label(method, own[method]), {**settings, "varied": varied})
+            name, settings = _label(method, own[method]), {**settings, "varied": varied}
+            if methods.setdefault(name, settings) != settings:
+                raise InputError(
+                    f"the sweep gives {name} two sets of settings. Give each a label, or sweep the setting itself."
+                )
         for run in plan.runs:
             key = Key(_label(run.key.problem, of_data), _label(run.key.method, own[run.key.method]), run.key.run)
             runs.setdefault(
@@ -122,7 +126,13 @@ def _merged(variants: list[tuple[dict[str, str], Plan]]) -> Plan:
     settings = {key: value for key, value in first.settings.items() if key not in tops}
     settings["sweep"] = {"keys": list(keys), "sources": sources}
     return replace(
-        first, runs=list(runs.values()), settings=settings, methods=methods, problems=problems, inputs=inputs
+        first,
+        seed=0 if "seed" in keys else first.seed,  # then each run's name holds its seed
+        runs=list(runs.values()),
+        settings=settings,
+        methods=methods,
+        problems=problems,
+        inputs=inputs,
     )
 
 

@@ -80,6 +80,7 @@ def wire(stage: Stage) -> Wiring:
     divisor = math.prod(side for pool in stage.pools for side in pool.size)
     weights.reshape(-1, vectors * WIDTH)[:-1, :outputs] = kernel.reshape(outputs, -1).T / divisor
     bias = aligned(target_count // WIDTH, np.float32)
+    bias[:] = -1e30  # so that the padding never fires
     bias.ravel()[targets] = np.repeat(layer.bias, len(targets) // outputs)
 
     counts = np.array([len(own) for own in hits])

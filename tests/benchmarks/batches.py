@@ -9,11 +9,11 @@ from tests.benchmarks.timing import command, table
 def run():
     with tempfile.TemporaryDirectory() as name:
         folder, rows = Path(name), []
-        batch = ["optimize", "sines", "--encoder", "bsa-kedri", "--runs", 100, "--force", "--out", folder / "cores"]
+        batch = ["optimize", "sines", "--encoder", "bsa-kedri", "--runs", 200, "--force", "--out", folder / "cores"]
         command(*batch, "--runs", 1)
         one, two = (command(*batch, "--jobs", jobs)[0] for jobs in (1, 2))
         rows.append(
-            ["300 runs of 10,050 evaluations, one core and two", f"{one:.1f} s and {two:.1f} s ({one / two:.2f}x)"]
+            ["600 runs of 10,050 evaluations, one core and two", f"{one:.1f} s and {two:.1f} s ({one / two:.2f}x)"]
         )
         rows.append(["Resuming that finished experiment", f"{command(*(w for w in batch if w != '--force'))[0]:.1f} s"])
         for runs in (1000, 10_000):

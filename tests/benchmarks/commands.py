@@ -52,4 +52,4 @@ def run():
         for count in (2000, 20_000):
             write_table(folder / "x.csv", count)
             measure(f"`classify`, {count:,} rows x 12, two runs", "classify", folder / "x.csv", "--runs", 2)
-    return table(["Command, on two cores", "Time", "Peak memory of a process"], rows)
+    return table(["Command, on two cores", "Time", "Peak memory, all processes"], rows)

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 
+import psutil
+
 from snnbench.files import data_folder
 
 DATA = data_folder().absolute()
@@ -21,18 +23,30 @@ def fastest(*works, rounds=7):
     return [min(seen[1:]) for seen in times]
 
 
+def _memory(process):
+    """Of a process and its workers, with the libraries that they share counted once."""
+    try:
+        infos = [member.memory_full_info() for member in (process, *process.children(recursive=True))]
+    except psutil.Error:
+        return 0
+    return sum(getattr(info, "pss", info.rss) for info in infos) / 2**20
+
+
 def command(*words, env=None):
-    """Run snnbench in a process of its own. Gives seconds, and the peak memory of its largest process in MB."""
-    started = time.perf_counter()
+    """Run snnbench in a process of its own. Gives seconds, and its peak memory in MB, sampled four times a second."""
+    started, peak = time.perf_counter(), 0
     arguments = [sys.executable, "-m", "snnbench", *map(str, words)]
-    with subprocess.Popen(
-        arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=os.environ | (env or {})
-    ) as p:
-        errors = p.stderr.read()
-        _, status, usage = os.wait4(p.pid, 0)
-    if status:
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with psutil.Popen(arguments, env=os.environ | (env or {}), **pipes) as process:
+        while True:
+            try:
+                errors = process.communicate(timeout=0.25)[1]
+                break
+            except subprocess.TimeoutExpired:
+                peak = max(peak, _memory(process))
+    if process.returncode:
         raise RuntimeError(errors.decode())
-    return time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return time.perf_counter() - started, peak
 
 
 def table(header, rows):

@@ -58,6 +58,7 @@ def test_init_writes_a_config_that_runs_and_never_replaces_one(cli, command):
     assert cli("init", command).code == 0
     assert cli(command, f"{command}.yaml --dry-run --json").json["runs"] > 0
     assert cli("init", command).code == 2
+    assert "seed" in cli("init", command, "--schema").json["properties"]
 
 
 def test_list_shows_methods_with_their_parameters(cli):

@@ -8,6 +8,7 @@ TABLES = {
     "wide": "a,b\n" + "".join(f"{a},{b}\n" for _, (a, b) in ROWS),
     "wide with runs": "Run;a;b\n" + "".join(f"{i};{a};{b}\n".replace(".", ",") for i, (a, b) in ROWS),
     "wide with names and a mean": "Results\n,a,b\n" + "".join(f"set{i},{a},{b}\n" for i, (a, b) in ROWS) + "Mean,1,1\n",
+    "wide with a column of means": "a,b,Average\n" + "".join(f"{a},{b},{(a + b) / 2}\n" for _, (a, b) in ROWS),
     "long": "Algorithm,Accuracy\n" + "".join(f"a,{a}\nb,{b}\n" for _, (a, b) in ROWS),
     "long, shuffled": "fold,method,score\n"
     + "".join(f"{i},a,{a}\n" for i, (a, _) in ROWS)

@@ -82,6 +82,7 @@ def test_single_columns_and_missing_headers(text, columns):
         ("a,b\n1,2\n3,x4\n5,6\n", "line 3, column 'b': 'x4' is not a number"),
         ("a,b\n3,x4\n1,2\n5,6\n", "line 2, column 'b': 'x4' is not a number"),
         ("when,a\n10:00:01,1\n10:00:02,1\n10:00:03,1\nTotal,3\n", "line 5: 'Total' in 'when' is not a time"),
+        ("time,x\n0.3,1\n0.2,2\n0.1,5\n", "runs backward"),
         ("a,a\n1,2\n3,4\n", "two columns are named 'a'"),
         ("a,b\n", "no rows"),
         ("\n \n", "no data"),
@@ -118,3 +119,27 @@ def test_a_time_column_gives_the_rate_and_is_no_channel(tmp_path, header, stamp,
 def test_numbers_keep_every_digit():
     values = np.random.default_rng(0).normal(size=500) * 10.0 ** np.arange(-50, 50, 0.2)
     assert parse_table("\n".join(map(str, values))).numbers("0").tolist() == values.tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("tag,n,class\nfoo,1,a\n#ai,2,b\n# a, b, c\nbar,3,a\n", ["tag", "n", "class"], 3),
+        ("sex,age,class\nmale,,yes\nfemale,31,no\nmale,40,yes\n", ["sex", "age", "class"], 3),
+        ("set,DE,GA\niris,NA,NaN\nwine,0.9,0.8\nfoo,0.7,0.6\n", ["set", "DE", "GA"], 3),
+        (
+            "year,genres,class\n1995,Action|Drama,a\n1997,Crime|War,a\n1998,Drama|War,b\n",
+            ["year", "genres", "class"],
+            3,
+        ),
+        ("class,400,410\na,0.5,1\nb,0.2,3\n", ["class", "400", "410"], 2),
+    ],
+)
+def test_tables_with_text_keep_their_header_and_all_their_rows(text, names, rows):
+    table = parse_table(text)
+    assert (table.names, len(table.frame)) == (names, rows)
+
+
+def test_empty_rows_inside_a_signal_are_pointed_out(tmp_path):
+    with pytest.warns(UserWarning, match=r"empty line\(s\) 3, 4"):
+        channels(tmp_path, "x,y\n1.5,2\n,\n\n3,4\n\n")

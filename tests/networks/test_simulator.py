@@ -17,6 +17,7 @@ PLANS = {
 }
 NEURONS = {
     "if": Neuron(start=0.5),
+    "primed if": Neuron(start=1.0),
     "hard if": Neuron(threshold=0.75, hard_reset=True),
     "lif": Neuron(leak=0.5),
     "dynamic": Neuron(leak=0.5, adaptation=0.5, adaptation_decay=0.5),

@@ -150,3 +150,11 @@ def test_make_redoes_only_what_is_out_of_date(tmp_path):
     assert (made(), made()) == (["a"], [])
     assert (old / "spikes.npz").exists()
     assert (tmp_path / "results/a").resolve() != old
+
+
+def test_a_sweep_drops_no_variant_and_ignores_the_order_of_its_seeds(cli):
+    Path("c.yaml").write_text("functions: sphere\nsweep: {optimizers: [{name: de, f: 0.3}, {name: de, f: 0.9}]}")
+    assert "two sets of settings" in cli("run c.yaml").err
+    for name, seeds in (("a", "[1,2]"), ("b", "[2,1]")):
+        cli("optimize sphere --evaluations 9 --runs 1 --optimizer de --out", name, f"--set sweep.seed={seeds}")
+    assert scores("a").equals(scores("b"))

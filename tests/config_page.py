@@ -1,0 +1,66 @@
+"""Writes docs/config.md from the config models."""
+
+import typing
+from pathlib import Path
+
+import yaml
+from pydantic_core import to_jsonable_python
+
+from snnbench.experiments import classify_series, classify_table, compare, encode, optimize
+from snnbench.experiments.config import Experiment, Method, Model
+
+PAGE = Path(__file__).parents[1] / "docs/config.md"
+COMMANDS = {
+    "encode": encode.Config,
+    "compare": compare.Config,
+    "optimize and gridsearch": optimize.Config,
+    "classify, a table": classify_table.Config,
+    "classify, time series": classify_series.Config,
+}
+INTRODUCTION = """# Config reference
+
+`snnbench init COMMAND` writes a commented config, and with `--schema` prints its JSON Schema. Flags are shorthands for
+these keys and win over the file; `--set a.b=value` sets any key. An unknown or repeated key is an error. Paths are
+relative to the config file, or start with `$SNNBENCH_DATA`.
+
+An encoder, optimiser or neuron is a name, or `name` beside the parameters that `snnbench list` shows. A number fixes a
+parameter, and a range such as `{min: 20, max: 80}` searches it. A range may have `log: true`, and a `step` for the
+grid. An optimiser's `label` is its name in the results. A list of one needs no brackets.
+
+This page is written by `python -m tests.config_page`."""
+
+
+def sections(annotation):
+    if isinstance(annotation, type) and issubclass(annotation, Model) and not issubclass(annotation, Method):
+        yield annotation
+    for inner in typing.get_args(annotation):
+        yield from sections(inner)
+
+
+def rows(fields, shown, prefix=""):
+    for name, field in fields.items():
+        default = None if field.is_required() else to_jsonable_python(field.get_default(), exclude_none=True)
+        inner = next(sections(field.annotation), None)
+        if isinstance(default, list | dict) and default and "name" in str(default):
+            default = [item["name"] for item in default] if isinstance(default, list) else default["name"]
+        text = yaml.safe_dump([round(default, 4) if isinstance(default, float) else default], default_flow_style=True)[
+            1:-2
+        ]
+        text = "required" if field.is_required() else "" if default is None or inner else f"`{text}`"
+        yield f"| `{prefix}{name}` | {text} | {field.description} |"
+        if inner and inner not in shown:
+            shown.add(inner)
+            yield from rows(inner.model_fields, shown, f"{prefix}{name}.")
+
+
+def page():
+    parts, shown = [INTRODUCTION], set()
+    for title, model in {"Every command": Experiment, **COMMANDS}.items():
+        own = {n: f for n, f in model.model_fields.items() if model is Experiment or n not in Experiment.model_fields}
+        own = dict(sorted(own.items(), key=lambda item: not item[1].is_required()))
+        parts += [f"## {title}", "\n".join(["| Key | Default | Meaning |", "| --- | --- | --- |", *rows(own, shown)])]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

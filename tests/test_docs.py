@@ -1,0 +1,71 @@
+"""Every `sh`, `yaml` and `python` example in the manual runs, page by page, on files made here."""
+
+import re
+import shlex
+from pathlib import Path
+
+import edfio
+import numpy as np
+import pandas as pd
+import pytest
+
+from snnbench.data.synthetic import generate
+from tests import config_page
+from tests.cli.test_classify import animals
+from tests.cli.test_series import trials, write_folder
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```(sh|yaml|python)\n(.*?)^```", re.M | re.S)
+
+
+def make_files(torch):
+    signals = [
+        edfio.EdfSignal(generate("sines", 800, 160, i), 160, label=name) for i, name in enumerate(["Cz..", "Pz.."])
+    ]
+    edfio.Edf(signals).write("rest.edf")
+    animals(90).rename(columns={"y": "species"}).to_csv("table.csv", index=False)
+    animals(9, seed=1).drop(columns="y").to_csv("new.csv", index=False)
+    Path("scores.csv").write_text("a,b\n1,2\n3,5\n")
+    series, labels = trials(24)
+    write_folder("trials", series)
+    pd.DataFrame({"label": labels, "subject": np.arange(24) // 4}).to_csv("trials/labels.csv", index=False)
+    for seed, name in enumerate(["train.csv", "test.csv"]):
+        pd.DataFrame(np.random.default_rng(seed).normal(size=(30, 2)), columns=["a", "b"]).eval("y = a > 0").to_csv(
+            name, index=False
+        )
+    network = torch.nn.Sequential(torch.nn.Linear(2, 4), torch.nn.ReLU(), torch.nn.Linear(4, 2))
+    torch.onnx.export(network, (torch.zeros(1, 2),), "net.onnx", dynamo=False)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=lambda page: page.name
+)
+def test_the_examples_run(cli, page):
+    torch, *_ = (pytest.importorskip(name) for name in ("torch", "onnx", "nir", "snntorch"))
+    make_files(torch)
+    names = {}
+    for language, text in EXAMPLE.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(text, names)
+            continue
+        if language == "yaml":
+            Path("example.yaml").write_text(text)
+            text = "snnbench run example.yaml"
+        for program, *words in (shlex.split(line, comments=True) for line in text.splitlines()):
+            finished = cli(*map(Path, words))  # as paths, so that no word is split again
+            assert (program, finished.code) == ("snnbench", 0), finished.err
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
+        assert (page.parent / target).exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_config_reference_is_current():
+    assert config_page.PAGE.read_text("utf-8") == config_page.page()

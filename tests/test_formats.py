@@ -1,0 +1,42 @@
+"""Files that each released format version wrote. They are never rewritten, and must open, whole, for good."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import snnbench
+from snnbench.data.synthetic import generate
+from tests.cli.test_series import trials
+from tests.conftest import ROOT
+
+STORED = ROOT / "tests/formats/1"
+EXPECTED = json.loads((STORED / "expected.json").read_text())
+
+
+def test_a_spike_file_of_every_encoder_decodes_as_it_did():
+    encoding, signal = snnbench.Encoding.load(STORED / "spikes.npz"), generate("sines", 200, 1000, 1)
+    errors = {channel.encoder: np.sqrt(np.square(signal - channel.decode()).mean()) for channel in encoding.channels}
+    assert errors == pytest.approx(EXPECTED["rmse"], rel=1e-6)
+
+
+def test_models_predict_as_they_did():
+    table, series = (snnbench.load_model(STORED / f"{name}-model.npz") for name in ("table", "series"))
+    np.testing.assert_allclose(table.probabilities(pd.DataFrame(EXPECTED["rows"])), EXPECTED["table"], atol=1e-4)
+    np.testing.assert_allclose(series.probabilities(trials(3, 9)[0]), EXPECTED["series"], atol=1e-4)
+
+
+def test_a_result_folder_is_compared_and_reported(cli):
+    shutil.copytree(STORED / "result", "r")
+    assert [row["mean"] for row in cli("stats r --json").json["summary"]] == pytest.approx(EXPECTED["means"])
+    assert cli("report r").code == 0
+    assert f"{EXPECTED['means'][0]:.4f}" in Path("r/tables.md").read_text()
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    np.savez(tmp_path / "x.npz", meta=json.dumps({"kind": "spike", "format_version": 2}))
+    with pytest.raises(snnbench.InputError, match="Upgrade snnbench"):
+        snnbench.Encoding.load(tmp_path / "x.npz")
