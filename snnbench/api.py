@@ -17,6 +17,7 @@ from snnbench.errors import InputError, RunError
 from snnbench.experiments import classifier_config, classify_series, classify_table
 from snnbench.experiments import encode as encoding
 from snnbench.experiments.config import OptimizerConfig, distinct, validate
+from snnbench.experiments.pretrained import read_network
 from snnbench.experiments.scores import Scores
 from snnbench.experiments.sources import Signals
 from snnbench.experiments.spikes import Encoding
@@ -212,7 +213,7 @@ def _table_plan(pairs: dict[str, Any], groups: ArrayLike | None, model: Any, set
     own: dict[str, Any] = {} if model is None else {"pretrained": {}}
     config = validate(classifier_config.Settings, own | settings)
     if model is None or isinstance(model, str | Path):
-        network = None if model is None else classify_table.read_network(Path(model))
+        network = None if model is None else read_network(Path(model))
     else:
         from snnbench.networks.from_torch import from_module
 

@@ -16,9 +16,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import pandas as pd
 import platformdirs
+from bs4.dammit import UnicodeDammit
 
 from snnbench.errors import InputError, unknown
 
@@ -74,8 +74,8 @@ def read_bytes(path: Path) -> bytes:
 
 
 def as_text(data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data, threshold=1.0, cp_isolation=["utf_8", "cp1252", "utf_16"]).best()
-    if match is None or "\0" in (text := str(match)):
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError("this is not a text file. Save it as UTF-8.")
     return text
 

@@ -11,6 +11,7 @@ _MINUS = "\u2212"
 _NUMERIC = re.compile(
     rf"[+\-{_MINUS}]?((\d+([.,]\d+|{_GROUPING}\d{{3}})*[.,]?|[.,]\d+)(e[+\-{_MINUS}]?\d+)?\s?%?|inf(inity)?)", re.I
 )
+_DRESSED = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-|-?[$\u20ac\u00a3] ?-?\d[\d.,]*|-?\d+[.,]\d+ ?[^\d\s]{1,4}")
 _POINT = r"[+-]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][+-]?\d+)?%?"  # 1,234.5
 _COMMA = r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][+-]?\d+)?%?"  # 1.234,5
 
@@ -21,6 +22,11 @@ def is_gap(cell: str) -> bool:
 
 def looks_numeric(cell: str) -> bool:
     return bool(_NUMERIC.fullmatch(cell))
+
+
+def meant_as_number(cell: str) -> bool:
+    """Also (1.5), 1.5-, $3 and 2.5 mV: refused as numbers, but never taken for words."""
+    return looks_numeric(cell) or bool(_DRESSED.fullmatch(cell))
 
 
 def tidy(cells: Any) -> Any:

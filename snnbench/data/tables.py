@@ -69,7 +69,7 @@ class Table:
             return 1.0
         text = self.text(name)
         filled = text[~text.map(numbers.is_gap)]
-        return float(filled.map(numbers.looks_numeric).mean()) if len(filled) else 1.0
+        return float(filled.map(numbers.meant_as_number).mean()) if len(filled) else 1.0
 
     def numbers(self, name: str) -> Array:
         """A column as floats, NaN at its gaps. Other text is an error."""

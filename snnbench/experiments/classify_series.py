@@ -1,12 +1,11 @@
 """`classify` on time series: does an encoder tuned for the task beat one tuned for fidelity?"""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
-from threadpoolctl import threadpool_limits
 
 from snnbench.data.labelled import split
 from snnbench.data.recordings import Hints
@@ -17,7 +16,7 @@ from snnbench.experiments.config import ConfigPath, Model, OptimizerConfig, Seve
 from snnbench.experiments.fitting import Effort, fit
 from snnbench.experiments.meter import Goal
 from snnbench.experiments.series_model import Front, SeriesClassifier
-from snnbench.experiments.testing import majority, tested
+from snnbench.experiments.testing import majority, tested, working_on
 from snnbench.experiments.tuning import EncoderConfig, search
 from snnbench.networks.network import softmax
 from snnbench.networks.neurons import Neuron
@@ -66,7 +65,7 @@ class Config(Settings, Source):
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class SeriesTrial:
     """One split, and the reservoir that all its methods share. Training trials validate one another in five folds."""
 
     dataset: SeriesSet
@@ -173,36 +172,31 @@ def _plain_features(series: Array) -> Array:
     return np.concatenate([*resampled, *summaries])
 
 
-@lru_cache(maxsize=1)
-def _working(trial: Trial) -> Trial:
-    """A copy to fill with results, so that the plan's own stays light."""
-    return replace(trial)
+def _run(planned: SeriesTrial, method: str, optimizer: OptimizerConfig | None, seed: int) -> Outcome:
+    with working_on(planned) as trial:
+        return _method(trial, method, optimizer, seed)
 
 
-def _run(planned: Trial, method: str, optimizer: OptimizerConfig | None, seed: int) -> Outcome:
-    import sklearn.linear_model  # noqa: F401  (its libraries must be loaded before their threads are limited)
-
-    trial = _working(planned)
+def _method(trial: SeriesTrial, method: str, optimizer: OptimizerConfig | None, seed: int) -> Outcome:
     (train, test), data = trial.parts, trial.dataset
     judge = partial(tested, data, trial.settings.objective, [len(train), 0, len(test)], test)
-    with threadpool_limits(1):
-        if method == "majority":
-            return judge(majority(data, train, test))
-        if method == "linear":
-            x = np.array([_plain_features(trial.blank.standard(one)) for one in data.series])
-            readout = trial.readout(x[train], train)
-            return judge(softmax(x[test] @ readout.weights.T + readout.bias), macs=readout.weights.size)
-        optimum = trial.tune(optimizer, seed) if optimizer else None
-        values, evaluations = (optimum.parameters, optimum.evaluations) if optimum else (trial.untuned, 0)
-        if method == "snr-tuned":
-            values, evaluations = trial.faithful
-        front = trial.front(values)
-        reservoir, readout = trial.learn([front.spikes(one) for one in trial.series(train)], train)
-        new = reservoir.run([front.spikes(one) for one in trial.series(test)])
-        model = SeriesClassifier(method, data.classes, front, reservoir, readout.weights, readout.bias)
-        outcome = judge(
-            softmax(np.sqrt(new.rates) @ readout.weights.T + readout.bias), new.spikes, new.synops, model=model.pack()
-        )
+    if method == "majority":
+        return judge(majority(data, train, test))
+    if method == "linear":
+        x = np.array([_plain_features(trial.blank.standard(one)) for one in data.series])
+        readout = trial.readout(x[train], train)
+        return judge(softmax(x[test] @ readout.weights.T + readout.bias), macs=readout.weights.size)
+    optimum = trial.tune(optimizer, seed) if optimizer else None
+    values, evaluations = (optimum.parameters, optimum.evaluations) if optimum else (trial.untuned, 0)
+    if method == "snr-tuned":
+        values, evaluations = trial.faithful
+    front = trial.front(values)
+    reservoir, readout = trial.learn([front.spikes(one) for one in trial.series(train)], train)
+    new = reservoir.run([front.spikes(one) for one in trial.series(test)])
+    model = SeriesClassifier(method, data.classes, front, reservoir, readout.weights, readout.bias)
+    outcome = judge(
+        softmax(np.sqrt(new.rates) @ readout.weights.T + readout.bias), new.spikes, new.synops, model=model.pack()
+    )
     metrics, details = (
         outcome.metrics | front.fidelity(trial.series(test)),
         outcome.details | {"validation_loss": readout.loss},
@@ -222,7 +216,7 @@ def plan_series(settings: Settings, dataset: SeriesSet) -> Plan:
         raise InputError("there is no method to run. List baselines or optimizers.")
     runs = []
     for run in range(settings.runs):
-        trial = Trial(dataset, settings, seed_for(settings.seed, dataset.name, "split", run))
+        trial = SeriesTrial(dataset, settings, seed_for(settings.seed, dataset.name, "split", run))
         runs += [
             Run(Key(dataset.name, method, run), partial(_run, trial, method, tuners.get(method)), trial)
             for method in methods

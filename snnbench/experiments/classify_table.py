@@ -2,14 +2,12 @@
 
 import math
 from dataclasses import replace
-from functools import lru_cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
-from threadpoolctl import threadpool_limits
 
 from snnbench.data import datasets
 from snnbench.data.labelled import (
@@ -23,16 +21,17 @@ from snnbench.data.labelled import (
     split,
 )
 from snnbench.data.tables import Table, match_name, read_table
-from snnbench.errors import InputError, listed, located, require
-from snnbench.experiments.classifier_config import PretrainedConfig, Settings, Source
+from snnbench.errors import InputError, listed, located
+from snnbench.experiments.classifier_config import Settings, Source
 from snnbench.experiments.config import Several
 from snnbench.experiments.model import Classifier
 from snnbench.experiments.network_tuning import tune_network
-from snnbench.experiments.testing import majority, tested
+from snnbench.experiments.pretrained import matched, read_network
+from snnbench.experiments.testing import majority, tested, working_on
 from snnbench.experiments.trial import Trial
 from snnbench.networks import to_nir
 from snnbench.networks.conversion import search_space, untuned
-from snnbench.networks.network import Dense, Network, softmax
+from snnbench.networks.network import Network, softmax
 from snnbench.networks.simulator import SpikingLayer
 from snnbench.runner.plan import Key, Outcome, Plan, Run, seed_for
 from snnbench.space import Array
@@ -103,17 +102,8 @@ def _open(config: Config) -> Dataset:
     return replace(dataset, inputs=dict(zip([paths[0].name, f"test: {paths[-1].name}"], paths, strict=False)))
 
 
-@lru_cache(maxsize=1)
-def _working(trial: Trial) -> Trial:
-    """A copy to fill with results, so that the plan's own stays light."""
-    return replace(trial)
-
-
 def _run(planned: Trial, method: str, seed: int) -> Outcome:
-    import sklearn.neural_network  # noqa: F401  (its libraries must be loaded before their threads are limited)
-
-    with threadpool_limits(1):  # the number of threads would change the last digits
-        trial = _working(planned)
+    with working_on(planned) as trial:
         return _spiking(trial, method, seed) if "dsnn" in method else _plain(trial, method)
 
 
@@ -217,37 +207,11 @@ def _curve(trial: Trial, layers: list[SpikingLayer]) -> list[tuple[int, float]]:
     return [(steps, rows.accuracy(trial.simulator.run(rows.x, steps, layers).logits)) for steps in counts]
 
 
-def _matched(network: Network, own: PretrainedConfig, settings: Settings, dataset: Dataset) -> Network:
-    """A user's network, checked against the data, with its outputs in the order of our classes."""
-    if not (dataset.test_rows or own.unseen):
-        raise InputError(
-            "a score on rows that the network was trained on would be too high. Give rows that it never saw with "
-            "--test, or, if it saw none of these, say so with --set pretrained.unseen=true."
-        )
-    schema, x, last = dataset.schema, dataset.features.numbers, list(network.stages())[-1].layer
-    if schema.categorical or len(schema.numeric) != math.prod(network.shape):
-        found = f"{len(schema.numeric)} numeric and {len(schema.categorical)} other columns"
-        raise InputError(f"the network takes {math.prod(network.shape)} numbers, but the table has {found}.")
-    if np.isnan(x).any():
-        raise InputError(
-            f"column '{schema.numeric[np.isnan(x).any(axis=0).argmax()]}' has gaps. Fill them as in training."
-        )
-    if settings.coding != "current" and not own.center <= x.min() <= x.max() <= own.center + own.scale:
-        raise InputError(f"{settings.coding} coding needs a network whose inputs lie in 0 to 1. Use current coding.")
-    outputs = [name.casefold() for name in own.classes or dataset.classes]
-    if len(outputs) != len(last.bias) or sorted(outputs) != sorted(name.casefold() for name in dataset.classes):
-        raise InputError(
-            f"the network has {len(last.bias)} outputs, which must be these classes: {listed(dataset.classes)}."
-        )
-    order = [outputs.index(name.casefold()) for name in dataset.classes]
-    return Network(network.shape, (*network.layers[:-1], Dense(last.weights[order], last.bias[order])))
-
-
 def plan_dataset(settings: Settings, dataset: Dataset, pretrained: Network | None = None) -> Plan:
     if settings.pretrained:
         if pretrained is None:
             raise InputError("pretrained needs a network. Give an ONNX file with --network.")
-        pretrained = _matched(pretrained, settings.pretrained, settings, dataset)
+        pretrained = matched(pretrained, settings.pretrained, settings, dataset)
     shape = settings.shape or (dataset.shape and list(dataset.shape))
     if shape and (dataset.schema.categorical or math.prod(shape) != len(dataset.schema.numeric)):
         found = f"{len(dataset.schema.numeric)} numeric and {len(dataset.schema.categorical)} other columns"
@@ -278,15 +242,3 @@ def plan(config: Config) -> Plan:
         return plan_dataset(config, dataset)
     network = read_network(path)
     return plan_dataset(config, replace(dataset, inputs=dataset.inputs | {path.name: path}), network)
-
-
-def read_network(path: Path) -> Network:
-    with located(path):
-        if path.suffix.lower() in (".pt", ".pth", ".pkl"):
-            raise InputError(
-                "this is a pickle, which is never loaded. Export the network to ONNX, or use the Python API."
-            )
-        require("onnx", "exchange", "An ONNX file")
-        from snnbench.networks.from_onnx import read_onnx
-
-        return read_onnx(path)

@@ -1,9 +1,14 @@
 """A classifier's result on the test rows, and the choice of the models to keep."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from snnbench.data.archive import read_archive
 from snnbench.data.labelled import Labelled
@@ -14,7 +19,22 @@ from snnbench.metrics import classifier_metrics, confusion
 from snnbench.runner.plan import Outcome, Record
 from snnbench.space import Array
 
+AnyTrial = TypeVar("AnyTrial")
 AnyClassifier = Classifier | SeriesClassifier
+
+
+@lru_cache(maxsize=1)
+def _copy(planned: Any) -> Any:
+    return replace(planned)
+
+
+@contextmanager
+def working_on(planned: AnyTrial) -> Iterator[AnyTrial]:
+    """A planned split to fill with results. It is a copy that the split's runs share, so the plan stays light."""
+    import sklearn.neural_network  # noqa: F401  (its libraries must be loaded before their threads are limited)
+
+    with threadpool_limits(1):  # the number of threads would change the last digits
+        yield _copy(planned)
 
 
 def majority(dataset: Labelled, train: Array, test: Array) -> Array:

@@ -10,6 +10,7 @@ from snnbench.files import write_text
 from snnbench.report import figures
 from snnbench.report.blocks import Block, Finding, Plot, Table, cell_text
 
+_WRAP, _PAGE_LINES = 28, 44  # letters in a line of a cell, and lines in a table
 _LATEX = {
     **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
@@ -50,36 +51,40 @@ def _latex_text(text: str) -> str:
     return re.sub(r"^-(?=\d)", "$-$", escaped.replace("--", "-{}-"))
 
 
+def _latex_cell(text: str, is_best: bool) -> str:
+    cell = _latex_text(text)
+    return ("\\textbf{" + "\\boldmath " * ("$" in cell) + cell + "}") if is_best else cell
+
+
+def _latex_table(table: Table) -> Iterator[str]:
+    """Long text wraps, a wide table gets smaller type, and a long one is cut into pieces that each fit a page."""
+    cells = list(_cells(table))
+    texts = [table.header, *([text for text, _ in row] for row in cells)]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    kinds = zip(widths, table.text_columns, strict=True)
+    columns = "".join(r"p{0.27\linewidth}" if width > _WRAP else "l" if left else "r" for width, left in kinds)
+    is_wide = sum(min(width, _WRAP) + 2 for width in widths) > 72
+    size = r"\scriptsize\setlength{\tabcolsep}{3pt}" if is_wide else r"\small"
+    rows = [" & ".join(_latex_cell(*cell) for cell in row) + r" \\" for row in cells]
+    count = max(_PAGE_LINES // (1 + max(widths) // _WRAP), 1)
+    for first in range(0, len(rows), count):
+        yield from ("", r"\begin{table}[htbp]", rf"\centering{size}")
+        yield rf"\caption{{{_latex_text(table.title)}{' (continued)' * bool(first)}}}"
+        yield from (
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            " & ".join(map(_latex_text, table.header)) + r" \\",
+        )
+        yield from (r"\midrule", *rows[first : first + count], r"\bottomrule", r"\end{tabular}", r"\end{table}")
+
+
 def latex(blocks: list[Block]) -> str:
     """Tables to \\input into a document that loads booktabs."""
-    lines = ["% Needs \\usepackage{booktabs}. Names in other scripts than Latin need LuaLaTeX or XeLaTeX."]
-    for table in (block for block in blocks if isinstance(block, Table)):
-        texts = [table.header, *([text for text, _ in row] for row in _cells(table))]
-        widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-        # Long text wraps, and a wide table gets smaller type, so that it fits a page.
-        columns = [
-            r"p{0.28\linewidth}" if width > 28 else "l" if left else "r"
-            for width, left in zip(widths, table.text_columns, strict=True)
-        ]
-        size = (
-            r"\scriptsize\setlength{\tabcolsep}{3pt}" if sum(min(width, 28) + 2 for width in widths) > 72 else r"\small"
-        )
-        rows = [
-            [
-                f"\\textbf{{\\boldmath {_latex_text(t)}}}"
-                if best and "e-" in t
-                else f"\\textbf{{{_latex_text(t)}}}"
-                if best
-                else _latex_text(t)
-                for t, best in row
-            ]
-            for row in _cells(table)
-        ]
-        header, *body = (" & ".join(row) + r" \\" for row in [list(map(_latex_text, table.header)), *rows])
-        lines += ["", r"\begin{table}[htbp]", rf"\centering{size}", rf"\caption{{{_latex_text(table.title)}}}"]
-        lines += [rf"\begin{{tabular}}{{{''.join(columns)}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
-        lines += [r"\end{tabular}", r"\end{table}"]
-    return "\n".join(lines) + "\n"
+    head = "% Needs \\usepackage{booktabs}. Names in other scripts than Latin need LuaLaTeX or XeLaTeX."
+    return (
+        "\n".join([head, *(line for block in blocks if isinstance(block, Table) for line in _latex_table(block))])
+        + "\n"
+    )
 
 
 def write_report(

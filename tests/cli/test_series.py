@@ -9,7 +9,7 @@ import pytest
 import snnbench
 from snnbench.data.labelled import Labelled, split
 from snnbench.data.series import from_arrays, read_trials, series_set
-from snnbench.experiments.classify_series import Settings, Trial
+from snnbench.experiments.classify_series import SeriesTrial, Settings
 from snnbench.networks.neurons import Neuron
 from snnbench.networks.reservoir import Reservoir
 from tests.networks.naive import dyadic
@@ -106,7 +106,7 @@ def test_test_trials_change_nothing_that_is_learnt():
             from_arrays(series[:20], list(labels[:20])),
             from_arrays([s * scale for s in series[20:]], list(labels[20:])),
         )
-        trial = Trial(data, Settings(evaluations=5, reservoir={"neurons": 20}), 3)
+        trial = SeriesTrial(data, Settings(evaluations=5, reservoir={"neurons": 20}), 3)
         found.append((trial.tune(trial.settings.optimizers[0], 1), trial.faithful, trial.blank.scale.tolist()))
     assert found[0] == found[1]
 

@@ -83,6 +83,8 @@ def test_single_columns_and_missing_headers(text, columns):
         ("a,b\n3,x4\n1,2\n5,6\n", "line 2, column 'b': 'x4' is not a number"),
         ("when,a\n10:00:01,1\n10:00:02,1\n10:00:03,1\nTotal,3\n", "line 5: 'Total' in 'when' is not a time"),
         ("time,x\n0.3,1\n0.2,2\n0.1,5\n", "runs backward"),
+        ("a,b\n(1.5),1\n(2.5),2\n3,3\n", "line 2, column 'a': '(1.5)' is not a number"),
+        ("a,b\n1.5 mV,1\n2.5 mV,2\n", "'1.5 mV' is not a number"),
         ("a,a\n1,2\n3,4\n", "two columns are named 'a'"),
         ("a,b\n", "no rows"),
         ("\n \n", "no data"),
@@ -143,3 +145,7 @@ def test_tables_with_text_keep_their_header_and_all_their_rows(text, names, rows
 def test_empty_rows_inside_a_signal_are_pointed_out(tmp_path):
     with pytest.warns(UserWarning, match=r"empty line\(s\) 3, 4"):
         channels(tmp_path, "x,y\n1.5,2\n,\n\n3,4\n\n")
+
+
+def test_a_few_unusual_letters_are_still_utf_8(tmp_path):
+    assert channels(tmp_path, "x\n" + "\u2212118.89\n5.5\n" * 20)["x"].samples()[0] == -118.89
