@@ -53,4 +53,6 @@ def lookup(kind: str, name: str, table: Mapping[str, T]) -> T:
 def require(module: str, extra: str, purpose: str) -> None:
     """Check that an optional library is installed, without the time that importing it takes."""
     if find_spec(module) is None:
-        raise InputError(f"{purpose} needs the '{extra}' extra. In snnbench's folder, run: pip install '.[{extra}]'")
+        raise InputError(
+            f"{purpose} needs the '{extra}' extra. Install snnbench with it, as in: pip install '.[{extra}]'"
+        )

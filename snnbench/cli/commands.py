@@ -14,6 +14,7 @@ from snnbench.cli.flags import (
     RunFlags,
     SearchFlags,
     SignalFlags,
+    TuneFlags,
     WorkFlags,
     grouped,
     option,
@@ -60,7 +61,7 @@ def snnbench(
 @app.command()
 @grouped
 def encode(
-    source: Signal, signals: SignalFlags, own: EncodeFlags, search: SearchFlags, run: RunFlags, output: OutputFlags
+    source: Signal, signals: SignalFlags, own: EncodeFlags, search: TuneFlags, run: RunFlags, output: OutputFlags
 ) -> None:
     """Turn a signal into spikes.
 
@@ -101,7 +102,7 @@ def gridsearch(source: Signal, signals: SignalFlags, run: RunFlags, output: Outp
 
 @app.command()
 @grouped
-def compare(source: Signal, signals: SignalFlags, search: SearchFlags, run: RunFlags, output: OutputFlags) -> None:
+def compare(source: Signal, signals: SignalFlags, search: TuneFlags, run: RunFlags, output: OutputFlags) -> None:
     """Tune every encoder at several budgets of spikes."""
     _run("compare", source, output, run, signals, search)
 

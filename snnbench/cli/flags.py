@@ -73,6 +73,12 @@ class SearchFlags:
 
 
 @dataclass(frozen=True)
+class TuneFlags:
+    optimizer: Annotated[str | None, option("--optimizer", "NAME", "See `snnbench list`.")] = None
+    evaluations: Annotated[int | None, option("--evaluations", "N", "Default: thousands; fewer cost fidelity.")] = None
+
+
+@dataclass(frozen=True)
 class ClassifyFlags:
     target: Annotated[str | None, option("--target", "COLUMN", "The column of labels.")] = None
     test: Annotated[Path | None, option("--test", "FILE", "Test rows. Default: a fifth of INPUT.")] = None

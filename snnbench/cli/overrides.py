@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from snnbench.cli.flags import ClassifyFlags, EncodeFlags, OutputFlags, RunFlags, SearchFlags, SignalFlags
+from snnbench.cli.flags import ClassifyFlags, EncodeFlags, OutputFlags, RunFlags, SearchFlags, SignalFlags, TuneFlags
 from snnbench.errors import InputError, located
 from snnbench.experiments.config import Experiment, read_config
 from snnbench.experiments.keys import Data, as_list, assign, is_called, section
@@ -99,12 +99,14 @@ def _encode(data: Data, flags: EncodeFlags, model: type[Experiment]) -> None:
 def _search(data: Data, flags: SearchFlags, model: type[Experiment]) -> None:
     data |= _given(runs=flags.runs, evaluations=flags.evaluations)
     if flags.optimizer:
-        key = "optimizers" if "optimizers" in model.model_fields else "optimizer"
-        listed = as_list(data.get(key))  # an optimiser keeps the settings that the file gives it
-        chosen = [next((entry for entry in listed if is_called(entry, name)), name) for name in flags.optimizer]
-        if key == "optimizer" and len(chosen) > 1:
-            raise InputError("this command takes one --optimizer. `snnbench optimize` compares several.")
-        data[key] = chosen if key == "optimizers" else chosen[0]
+        listed = as_list(data.get("optimizers"))  # an optimiser keeps the settings that the file gives it
+        data["optimizers"] = [next((own for own in listed if is_called(own, name)), name) for name in flags.optimizer]
+
+
+def _tune(data: Data, flags: TuneFlags, model: type[Experiment]) -> None:
+    data |= _given(evaluations=flags.evaluations)
+    if flags.optimizer and not is_called(data.get("optimizer"), flags.optimizer):
+        data["optimizer"] = flags.optimizer
 
 
 def _classify(data: Data, flags: ClassifyFlags, model: type[Experiment]) -> None:
@@ -129,6 +131,7 @@ _APPLY: dict[type, Any] = {
     RunFlags: _run,
     SignalFlags: _signals,
     SearchFlags: _search,
+    TuneFlags: _tune,
     EncodeFlags: _encode,
     ClassifyFlags: _classify,
 }

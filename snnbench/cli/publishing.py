@@ -29,15 +29,6 @@ from snnbench.runner.results import Results
 RECORD = "reproduction.json"
 
 
-def _facts(manifest: folders.Manifest) -> dict[str, str]:
-    parts = {
-        "Packages": manifest["packages"],
-        "Machine": manifest["machine"],
-        "SHA-256 of the inputs": manifest["inputs"],
-    }
-    return {name: ", ".join(f"{k} {v}" for k, v in list(part.items())[:12]) for name, part in parts.items() if part}
-
-
 def _contents(folder: Path, manifest: folders.Manifest) -> tuple[list[Block], list[Path]]:
     """A folder's report, and the folders whose configs belong to it."""
     if manifest["command"] == "stats":
@@ -65,10 +56,8 @@ def _with_nan(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _write(folder: Path, manifest: folders.Manifest, blocks: list[Block], sources: list[Path]) -> list[Path]:
-    configs = {source.name: (source / "config.yaml").read_text(encoding="utf-8") for source in sources}
     with folders.publishing(folder, manifest) as published:
-        title = f"snnbench {manifest['command']}: {folder.resolve().name}"
-        published.files += write_report(folder, title, blocks, configs, _facts(manifest))
+        published.files += write_report(folder, manifest, blocks, sources)
     return published.files
 
 

@@ -17,6 +17,7 @@ from snnbench.experiments.kinds import experiment_of
 from snnbench.files import digest, strict_json, write_text
 from snnbench.report import figures, terminal
 from snnbench.report.blocks import Block, Plot, Table
+from snnbench.report.documents import write_report
 from snnbench.report.kinds import blocks_of
 from snnbench.runner import folder as folders
 from snnbench.runner.attempt import Failure
@@ -87,6 +88,10 @@ def _finish(batch: Batch, failures: list[Failure], output: OutputFlags) -> None:
         # Plots are slow to draw, so those of these very runs are kept.
         plots_of = digest([(*record.key, record.seconds) for record in results.records])
         published.files += save_plots(blocks, batch.folder, keep=published.plots_of == plots_of)
+        if (
+            published.plots_of not in (None, plots_of) and (batch.folder / "report.html").exists()
+        ):  # or it would go stale
+            published.files += write_report(batch.folder, batch.manifest, blocks, [batch.folder])
         published.plots_of = plots_of
     if (others := batch.others()) > 0 and not output.quiet:
         print(

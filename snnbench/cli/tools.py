@@ -20,13 +20,15 @@ from snnbench.experiments.series_model import SeriesClassifier
 from snnbench.experiments.spikes import Encoding
 from snnbench.experiments.templates import template
 from snnbench.experiments.testing import AnyClassifier, load_model
-from snnbench.files import csv_text, strict_json, write_csv, write_text
+from snnbench.files import csv_text, format_of, strict_json, write_csv, write_text
 from snnbench.report import stats as stats_report
 from snnbench.runner import folder as folders
 from snnbench.runner.plan import Plan
 
 
-def writable(path: Path, force: bool) -> Path:
+def writable(path: Path, force: bool, *suffixes: str) -> Path:
+    if suffixes and format_of(path) not in suffixes:
+        raise InputError(f"{path} would hold {suffixes[0][1:].upper()}, so its name should end in {suffixes[0]}.")
     if path.is_dir():
         raise InputError(f"{path} is a folder, but --out takes a file here.")
     if path.exists() and not force:
@@ -38,7 +40,7 @@ def writable(path: Path, force: bool) -> Path:
 def decode(spikes: Path, out: Path, force: bool) -> None:
     encoding = Encoding.load(spikes)
     frame = pd.DataFrame(encoding.decode(), columns=[channel.name for channel in encoding.channels], copy=False)
-    write_csv(writable(out, force), frame)
+    write_csv(writable(out, force, ".csv", ".txt", ""), frame)
     print(f"Wrote {out}: {frame.shape[1]} channel(s) of {len(frame)} samples.")
 
 
@@ -65,7 +67,7 @@ def predict(model: Path, source: Path, out: Path | None, part: str | None, nir: 
     if out is None:
         print(csv_text(predictions), end="")
     else:
-        write_csv(writable(out, force), predictions)
+        write_csv(writable(out, force, ".csv", ".txt", ""), predictions)
         print(f"Wrote {out}: {len(predictions)} predictions of {classifier.method}.")
 
 

@@ -1,6 +1,8 @@
 """Labelled tables, and their split into training, validation and test rows."""
 
 import hashlib
+import re
+import warnings
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +14,10 @@ import pandas as pd
 from snnbench.data.layout import TARGET_NAMES
 from snnbench.data.numbers import is_gap
 from snnbench.data.tables import Table, fold, match_name
-from snnbench.errors import InputError, listed
+from snnbench.errors import InputError, InputWarning, listed
 from snnbench.space import Array
 
+_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|no|nr|index)($|[\W_]))|[a-z](ID|Id)$")
 _NO_LABEL = {"", "?", "NA", "N/A", "n/a", "#N/A", "NULL"}
 LARGEST = 1e30  # networks compute in float32
 MOST_VALIDATION_ROWS = 5000
@@ -105,6 +108,15 @@ def read_labels(table: Table, target: str) -> Any:
     return labels
 
 
+def _is_identifier(table: Table, name: str) -> bool:
+    """Distinct whole numbers that are named as such, or that follow the rows. In a table that is sorted by class, they
+    would give the labels away."""
+    column = table.frame[name]
+    if not (table.has_header and column.dtype.kind in "iu" and len(column) >= 20 and column.is_unique):
+        return False
+    return bool(_IDENTIFIER.search(name)) or column.is_monotonic_increasing or column.is_monotonic_decreasing
+
+
 def read_schema(table: Table, target: str | None, ignore: list[str], categorical: list[str]) -> Schema:
     usual = [name for name in table.names if fold(name) in TARGET_NAMES]
     if target is None and len(usual) != 1:
@@ -113,6 +125,9 @@ def read_schema(table: Table, target: str | None, ignore: list[str], categorical
     left_out = {target, *(match_name("column", name, table.names) for name in ignore)}
     forced = {match_name("column", name, table.names) for name in categorical}
     names = [name for name in table.names if name not in left_out]
+    if identifiers := [name for name in names if _is_identifier(table, name)]:
+        warnings.warn(f"left out as identifiers, not measurements: {listed(identifiers)}.", InputWarning, stacklevel=1)
+        names = [name for name in names if name not in identifiers]
     is_numeric = {name: name not in forced and table.numeric_share(name) >= 0.5 for name in names}
     return Schema(table.names, target, [n for n in names if is_numeric[n]], [n for n in names if not is_numeric[n]])
 
@@ -136,7 +151,7 @@ def read_features(table: Table, schema: Schema, needed: set[str] | None = None) 
     """Columns outside `needed` are not read, and stay empty."""
     used = [name for name in (*schema.numeric, *schema.categorical) if needed is None or name in needed]
     if missing := [name for name in used if name not in table.frame]:
-        raise InputError(f"these columns are missing: {listed(missing)}. The file has: {listed(table.names)}.")
+        raise InputError(f"the model's columns are missing: {listed(missing)}. Columns are matched by name.")
     wanted = set(used)
     numbers = np.full((len(table.frame), len(schema.numeric)), np.nan, order="F")
     words = np.full((len(table.frame), len(schema.categorical)), "", object)

@@ -49,6 +49,18 @@ class Preprocessor:
         kinds = (schema.numeric if category is None else schema.categorical for category in self.category)
         return [names[index] for names, index in zip(kinds, self.column, strict=True)]
 
+    def strange(self, features: Features, schema: Schema) -> list[str]:
+        """The columns in which most rows are unlike the training rows: far out of range, or of unknown categories."""
+        values, names, shares = self(features), np.array(self.names(schema)), {}
+        is_number = np.array([category is None for category in self.category])
+        beyond = replace(self, low=2 * self.low - self.high, high=2 * self.high - self.low)(features) != values
+        for name in dict.fromkeys(names[~is_number]):
+            own = np.flatnonzero(names == name)
+            known = ["", *(str(self.category[index]) for index in own)]
+            shares[name] = 1 - np.isin(features.words[:, self.column[own[0]]], known).mean()
+        shares |= dict(zip(names[is_number], beyond[:, is_number].mean(axis=0), strict=True))
+        return [str(name) for name, share in shares.items() if share > 0.75]
+
     def to_unit(self, x: Array) -> "Preprocessor":
         """The same inputs, mapped to 0 .. 1 for a spike coding. `x` is what this one gives for the training rows."""
         low, high = np.quantile(x[:RANKING_ROWS], [0.005, 0.995], axis=0)

@@ -34,6 +34,8 @@ def match_name(kind: str, wanted: str, names: list[str]) -> str:
     matches = [name for name in names if name == wanted] or [name for name in names if fold(name) == fold(wanted)]
     if len(matches) > 1:
         raise InputError(f"{kind} '{wanted}' could be '{matches[0]}' or '{matches[1]}'. Type it exactly.")
+    if not matches and "," in wanted:
+        raise InputError(f"unknown {kind} '{wanted}'. For several, repeat the flag, or with --set write [{wanted}].")
     if not matches:
         raise unknown(kind, wanted, (name.rstrip(".") for name in names))
     return matches[0]

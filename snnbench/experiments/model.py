@@ -1,6 +1,7 @@
 """A trained classifier with its preprocessing, in memory and as a file."""
 
 import json
+import warnings
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ from snnbench.data.archive import write_archive
 from snnbench.data.labelled import Features, Schema, aligned, read_features
 from snnbench.data.preprocessing import Preprocessor
 from snnbench.data.tables import Table, table_of
-from snnbench.errors import lookup, require
+from snnbench.errors import InputWarning, listed, lookup, require
 from snnbench.files import replacing
 from snnbench.networks import to_nir
 from snnbench.networks.codings import CODINGS, receptive_fields
@@ -51,6 +52,9 @@ class Classifier:
         """What the network gets, (rows, inputs), for an array or for a DataFrame, whose columns are matched by name."""
         table = aligned(rows if isinstance(rows, Table) else table_of(rows), self.schema)
         features = read_features(table, self.schema, set(self.preprocessor.names(self.schema)))
+        if len(features) >= 5 and (strange := self.preprocessor.strange(features[:1000], self.schema)):
+            message = f"most rows are unlike the training rows in: {listed(strange)}. Check the units and spelling."
+            warnings.warn(message, InputWarning, stacklevel=1)
         return input_values(self.preprocessor, self.coding, features)
 
     def logits(self, x: Array) -> Array:

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from snnbench.errors import listed
+from snnbench.experiments.model import Classifier
 from snnbench.experiments.scores import of_results
-from snnbench.experiments.testing import best_models
+from snnbench.experiments.testing import best_models, model_of
 from snnbench.report import stats
 from snnbench.report.blocks import Block, Finding, Plot, Table, best_of
 from snnbench.report.figures import legend, line_style, log_scale, panels
@@ -39,7 +41,7 @@ def _scores(problem: str, methods: Methods) -> Table:
         for c, maximize in ((1, True), (4, True), (5, False))
         for r in best_of([row[c] for row in rows], maximize)
     }
-    header = ["method", "accuracy", "min", "max", "balanced", "rmse", "min", "max", *_COSTS]
+    header = ["method", "accuracy", "acc. min", "acc. max", "balanced", "rmse", "rmse min", "rmse max", *_COSTS]
     train, validation, test = runs[0].outcome.details["rows"]
     rest = f"{train} training, {validation} validation" if validation else f"{train} training, cross-validated"
     title = f"{problem}: means over {len(runs)} run(s) on {test} test rows ({rest})"
@@ -107,6 +109,10 @@ def blocks(results: Results) -> list[Block]:
     if len(results.groups) == 1 and (models := best_models(results.records)):
         method = [method for method in results.manifest["methods"] if method in models][-1]
         record = models[method]
+        if isinstance(model := model_of(record), Classifier) and len(model.schema.columns) <= 200:
+            used = set(model.preprocessor.names(model.schema))
+            unused = [name for name in model.schema.columns if name not in used and name != model.schema.target]
+            found += [f"The saved model uses {len(used)} columns, and not: {listed(unused)}."] * bool(unused)
         found.append(
             f"model.npz is {method} of run {record.key.run}, the best on validation rows. "
             f"Its {results.metric} on that run's test rows is {record.outcome.score:.4f}."

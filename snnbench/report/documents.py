@@ -9,6 +9,7 @@ from snnbench import __version__
 from snnbench.files import write_text
 from snnbench.report import figures
 from snnbench.report.blocks import Block, Finding, Plot, Table, cell_text
+from snnbench.runner.folder import Manifest
 
 _WRAP, _PAGE_LINES = 28, 44  # letters in a line of a cell, and lines in a table
 _LATEX = {
@@ -56,7 +57,7 @@ def _latex_cell(text: str, is_best: bool) -> str:
     return ("\\textbf{" + "\\boldmath " * ("$" in cell) + cell + "}") if is_best else cell
 
 
-def _latex_table(table: Table) -> Iterator[str]:
+def _latex_table(table: Table, number: int) -> Iterator[str]:
     """Long text wraps, a wide table gets smaller type, and a long one is cut into pieces that each fit a page."""
     cells = list(_cells(table))
     texts = [table.header, *([text for text, _ in row] for row in cells)]
@@ -64,12 +65,15 @@ def _latex_table(table: Table) -> Iterator[str]:
     kinds = zip(widths, table.text_columns, strict=True)
     columns = "".join(r"p{0.27\linewidth}" if width > _WRAP else "l" if left else "r" for width, left in kinds)
     is_wide = sum(min(width, _WRAP) + 2 for width in widths) > 72
-    size = r"\scriptsize\setlength{\tabcolsep}{3pt}" if is_wide else r"\small"
+    size = r"\scriptsize\setlength{\tabcolsep}{2pt}" if is_wide else r"\small"
     rows = [" & ".join(_latex_cell(*cell) for cell in row) + r" \\" for row in cells]
     count = max(_PAGE_LINES // (1 + max(widths) // _WRAP), 1)
     for first in range(0, len(rows), count):
         yield from ("", r"\begin{table}[htbp]", rf"\centering{size}")
-        yield rf"\caption{{{_latex_text(table.title)}{' (continued)' * bool(first)}}}"
+        yield (
+            rf"\caption{{{_latex_text(table.title)}{' (continued)' * bool(first)}}}"
+            + rf"\label{{snnbench:{number}}}" * (not first)
+        )
         yield from (
             rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",
@@ -80,19 +84,28 @@ def _latex_table(table: Table) -> Iterator[str]:
 
 def latex(blocks: list[Block]) -> str:
     """Tables to \\input into a document that loads booktabs."""
-    head = "% Needs \\usepackage{booktabs}. Names in other scripts than Latin need LuaLaTeX or XeLaTeX."
-    return (
-        "\n".join([head, *(line for block in blocks if isinstance(block, Table) for line in _latex_table(block))])
-        + "\n"
-    )
+    lines = ["% Needs \\usepackage{booktabs}. Names in other scripts than Latin need LuaLaTeX or XeLaTeX."]
+    lines += [f"% {_latex_text(block)}" for block in blocks if isinstance(block, str)]
+    for number, table in enumerate((block for block in blocks if isinstance(block, Table)), 1):
+        lines += _latex_table(table, number)
+    return "\n".join(lines) + "\n"
 
 
-def write_report(
-    folder: Path, title: str, blocks: list[Block], configs: dict[str, str], facts: dict[str, str]
-) -> list[Path]:
-    """The page, the tables, and each plot as PNG and PDF. `configs` are shown in full, and `facts` at the foot."""
+def _facts(manifest: Manifest) -> dict[str, str]:
+    parts = {
+        "Packages": manifest["packages"],
+        "Machine": manifest["machine"],
+        "SHA-256 of the inputs": manifest["inputs"],
+    }
+    return {name: ", ".join(f"{k} {v}" for k, v in list(part.items())[:12]) for name, part in parts.items() if part}
+
+
+def write_report(folder: Path, manifest: Manifest, blocks: list[Block], sources: list[Path]) -> list[Path]:
+    """The page, the tables, and each plot as PNG and PDF. The page shows the configs of the folders `sources`."""
     import jinja2
 
+    title, facts = f"snnbench {manifest['command']}: {folder.resolve().name}", _facts(manifest)
+    configs = {source.name: (source / "config.yaml").read_text(encoding="utf-8") for source in sources}
     files, plots = [folder / name for name in ("report.html", "tables.md", "tables.tex")], []
     for plot in (block for block in blocks if isinstance(block, Plot)):
         files += figures.save(plot, folder / f"{plot.name}.png", folder / f"{plot.name}.pdf")

@@ -36,7 +36,7 @@ def blocks(comparison: "Comparison", brief: bool = False) -> list[Block]:
             found.append(
                 f"Friedman test: statistic {comparison.friedman.statistic:.3f}, p = {comparison.friedman.p:.3g}."
             )
-        header = ["a", "b", "signed-rank p", "Holm", "effect size", "rank-sum p", "Holm", "A12", "better"]
+        header = ["a", "b", "signed-rank p", "its Holm p", "effect", "rank-sum p", "its Holm p", "A12", "better"]
         rows = [
             [
                 p.a,

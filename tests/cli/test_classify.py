@@ -53,7 +53,7 @@ def test_a_table_becomes_a_tested_and_saved_model(cli):
     assert (predictions["prediction"] == new["y"]).mean() > 0.9
     assert predictions.filter(like="p_").sum(axis=1).tolist() == pytest.approx([1] * 60)
     new[["coat"]].to_csv("narrow.csv", index=False)
-    assert "missing: size" in cli("predict r narrow.csv").err
+    assert "are missing: size" in cli("predict r narrow.csv").err
 
 
 @pytest.mark.parametrize(
@@ -169,3 +169,21 @@ def test_test_functions_report_the_evaluations_to_their_target(cli):
     assert solved["evaluations_to_target"] == trace["evaluations"].min()
     assert solved["x1"] == pytest.approx(40 * np.sin(2.4), abs=0.01)
     assert unsolved["evaluations_to_target"] is None
+
+
+@pytest.mark.parametrize("name", ["patient", "PatientID"])
+def test_an_identifier_cannot_give_the_labels_away(name):
+    rng, y = np.random.default_rng(0), np.arange(200) // 100
+    numbers = np.arange(200) * 3 if name == "patient" else 1000 * y + rng.permutation(200)
+    with pytest.warns(UserWarning, match=f"identifiers, not measurements: {name}"):
+        result = snnbench.classify(
+            pd.DataFrame({name: numbers, "x": rng.normal(size=200)}), y, baselines="ann", optimizers=[]
+        )
+    assert result.scores["accuracy"][0] < 0.75
+
+
+def test_new_rows_in_other_units_get_a_warning():
+    frame = animals()
+    model = snnbench.classify(frame.drop(columns="y"), frame["y"], baselines="ann", optimizers=[]).models["ann"]
+    with pytest.warns(UserWarning, match="unlike the training rows in: coat, size"):
+        model.predict(frame.assign(size=frame["size"] / 1000, coat="feathers"))

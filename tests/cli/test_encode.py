@@ -85,7 +85,7 @@ def test_gaps_are_refused_by_place_unless_filled(cli):
         ("x.csv --encoder bsa --param gain=1 --param gain=2", "gain is given twice"),
         ("x.csv --encoder bas", "Did you mean 'bsa'?"),
         ("x.csv --encoder lsq --causal", "lsq is not causal"),
-        ("x.csv --runs 2", "--runs does not apply"),
+        ("x.edf --channel Cz,Pz", "repeat the flag"),
         ("x.edf --param cutoff=50", "Nyquist"),
         ("x.csv --stop 301", "has 300 samples"),
         ("x.csv --max-afr 0", "max_afr: this should be greater than 0"),
@@ -106,6 +106,7 @@ def test_bad_input_exits_2_names_the_cause_and_writes_nothing(cli, arguments, me
 def test_decode_neither_overwrites_nor_reads_other_files(cli):
     cli("encode x.csv --out r", FIXED)
     assert "x.csv exists" in cli("decode r/spikes.npz --out x.csv").err
+    assert "should end in .csv" in cli("decode r --out y.wav").err
     np.savez("other.npz", a=[1])
     assert "not a spike file" in cli("decode other.npz --out y.csv").err
     assert cli("decode x.edf --out y.csv").code == 2

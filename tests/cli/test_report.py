@@ -114,3 +114,10 @@ def test_a_missing_data_set_is_named_and_the_rest_goes_on(cli, monkeypatch):
     assert [claim["what"] for claim in finished.json["items"]["abfo-table-4"]][-1] == "wine, abfo-dsnn, dense"
     assert "snnbench fetch madelon" in finished.err
     assert "'torch' extra" in finished.err
+
+
+def test_a_report_follows_its_folder_when_that_is_extended(cli):
+    cli("optimize sphere --runs 2 --evaluations 9 --out r")
+    cli("report r")
+    cli("optimize sphere --runs 3 --evaluations 9 --out r")
+    assert "over 3 runs" in Path("r/tables.tex").read_text()
