@@ -53,7 +53,7 @@ def test_the_examples_run(cli, page):
         if language == "yaml":
             Path("example.yaml").write_text(text)
             text = "snnbench run example.yaml"
-        for program, *words in (shlex.split(line, comments=True) for line in text.splitlines()):
+        for program, *words in (shlex.split(line, comments=True) for line in text.splitlines() if line):
             finished = cli(*map(Path, words))  # as paths, so that no word is split again
             assert (program, finished.code) == ("snnbench", 0), finished.err
 

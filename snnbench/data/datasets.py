@@ -75,6 +75,11 @@ DATASETS = {
 }
 
 
+def is_dataset(path: Path) -> bool:
+    """Whether a path is really a data set's name. A file of that name wins."""
+    return path.name.casefold() in DATASETS and not path.is_file()
+
+
 def folder_of(name: str) -> Path:
     return data_folder() / DATASETS[name].folder
 

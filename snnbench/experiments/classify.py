@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from snnbench.data.datasets import DATASETS
+from snnbench.data.datasets import is_dataset
 from snnbench.data.series import holds_series
 from snnbench.experiments import classify_series, classify_table
 from snnbench.experiments.testing import best_models, model_of
@@ -20,9 +20,10 @@ def config_for(data: dict[str, Any], folder: Path) -> type[classify_table.Config
         str(data.get("series")).casefold(),
         folder / str(data.get("data")).replace("$SNNBENCH_DATA", str(data_folder().absolute())),
     )
-    is_named = path.name.casefold() in DATASETS and not path.is_file()
     is_series = (
-        said in ("true", "yes", "on", "1") if data.get("series") is not None else holds_series(path) and not is_named
+        said in ("true", "yes", "on", "1")
+        if data.get("series") is not None
+        else holds_series(path) and not is_dataset(path)
     )
     return classify_series.Config if is_series else Config
 

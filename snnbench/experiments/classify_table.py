@@ -83,7 +83,7 @@ def dataset_of(
 
 def _open(config: Config) -> Dataset:
     config.check_test()
-    if config.data.name.casefold() in datasets.DATASETS and not config.data.is_file():
+    if datasets.is_dataset(config.data):
         if config.target or config.test or config.group or config.ignore or config.categorical:
             raise InputError(
                 f"the data set {config.data.name} takes no target, test, group, ignore or categorical. Remove it."

@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
 
+from snnbench.data.datasets import is_dataset
 from snnbench.errors import InputError, located, require, unknown
 from snnbench.experiments.yaml_text import MOST_BYTES, Lines, dump_yaml, parse_yaml
 from snnbench.files import as_text, data_folder, require_file
@@ -31,9 +32,9 @@ def _from_config_folder(path: Path, info: pydantic.ValidationInfo) -> Path:
 def _path_text(path: Path, info: pydantic.SerializationInfo) -> str:
     """Relative to the folder that a config is written to. Without one, the name: where a file lies is no setting."""
     folder = (info.context or {}).get("folder")
-    return (
-        Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix() if folder else path.name
-    )
+    if folder is None or is_dataset(path):
+        return path.name
+    return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
 
 
 ConfigPath = Annotated[Path, AfterValidator(_from_config_folder), PlainSerializer(_path_text)]

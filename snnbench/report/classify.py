@@ -72,6 +72,7 @@ def _fidelity(metric: str, methods: Methods, figure: Any) -> None:
             x, y = ([run.outcome.metrics[name] for run in runs] for name in (measure, metric))
             axis.plot(x, y, "osD^v"[index % 5], color=line_style(index)["color"], alpha=0.7, gid=method)
         axis.set(xlabel=labelled(measure), ylabel=f"test {metric}")
+        axis.locator_params("x", nbins=5)
     legend(figure, axes)
 
 
