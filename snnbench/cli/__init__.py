@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Heavy imports wait inside the commands, so that --help is instant."""
 
+import atexit
 import gc
 import io
 import os
@@ -13,6 +14,7 @@ def main() -> None:
     gc.set_threshold(100_000)  # or sweeping what the imports make takes a tenth of a short command
     from snnbench.cli.commands import app
 
+    atexit.register(gc.freeze)  # and sweeping it at the end takes as long
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a user's names
     warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)

@@ -141,7 +141,7 @@ def _edf(path: Path, hints: Hints) -> list[Channel]:
 
         def read(signal: Any) -> Array:
             with _parsing("EDF"):  # a header with an empty range of values shows only now
-                return np.asarray(signal.data)
+                return np.asarray(signal.get_data_slice(0, edf.duration))  # `data` would keep each channel in memory
 
         signals = [signal for signal in edf.signals if not (is_bdf and signal.label == "Status")]  # BioSemi's triggers
         return [Channel(s.label.strip(), partial(read, s), s.sampling_frequency, s.physical_dimension) for s in signals]

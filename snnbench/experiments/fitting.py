@@ -39,7 +39,7 @@ class Effort:
 
     def settled(self, encoder: Encoder, space: Space, samples: int) -> tuple[OptimizerConfig, int]:
         if encoder.guess:  # a good start calls for a local search, and short signals leave time for a long one
-            default, budget = {"name": "cmaes", "population": 24}, min(max(5_000_000 // samples, 600), 5000)
+            default, budget = {"name": "cmaes", "population": 24}, min(max(5_000_000 // samples, 600), 3600)
         else:
             each = min(max(10_000_000 // samples, 1000), 3200)
             default, budget = {"name": "lshade"}, each * min(len(space.ranges), 3)

@@ -81,7 +81,10 @@ class Encoding:
     def save(self, path: str | Path) -> None:
         trains = [channel.train for channel in self.channels]
         arrays = {
-            "channel": np.repeat(np.arange(len(trains), dtype=np.int32), [len(train.sample) for train in trains]),
+            "channel": np.repeat(
+                np.arange(len(trains), dtype=np.int16 if len(trains) < 2**15 else np.int32),
+                [len(train.sample) for train in trains],
+            ),
             "sample": np.concatenate([train.sample for train in trains], dtype=np.int32),
             "polarity": np.concatenate([train.polarity for train in trains], dtype=np.int8),
         }
