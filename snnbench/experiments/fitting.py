@@ -96,7 +96,10 @@ def _search(
         searched, spent = space.around(guesses[goal.ranking(log[0][1])[0]], START_WIDTH), len(guesses)
     trace = []
     if budget > spent:
-        optimum = search(Problem(searched, evaluate, goal.maximize), optimizer, budget - spent, seed)
+        problem = Problem(searched, evaluate, goal.maximize)
+        optimum = search(problem, optimizer, budget - spent, seed)
+        if not (optimum.feasible or encoder.dial):  # it may have settled on a plateau, so look around before giving up
+            spent, optimum = spent + optimum.evaluations, search(problem, OptimizerConfig(name="random"), budget, seed)
         trace, spent = [(spent + count, score) for count, score in optimum.trace], spent + optimum.evaluations
 
     points = np.concatenate([points for points, _ in log])

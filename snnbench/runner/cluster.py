@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
+import cloudpickle
 import joblib
 import numpy as np
 
@@ -21,7 +22,7 @@ QUEUED = 128  # workers that are kept busy, at least
 SHARED_BYTES = 4096  # arrays from this size on travel once, apart from the runs that use them
 
 
-class _Packer(pickle.Pickler):
+class _Packer(cloudpickle.Pickler):
     """Writes runs for our own workers, with their large arrays left out."""
 
     def __init__(self, file: io.BytesIO) -> None:

@@ -25,6 +25,7 @@ def expected(tmp_path_factory):
 def under_way(folder, *flags):
     process = start(folder, BATCH, METHODS, "--out r", *flags)
     wait_until(lambda: len(run_files(folder / "r")) >= 2 or process.poll() is not None)
+    assert process.poll() is None, process.communicate()[1]
     return process
 
 
@@ -110,3 +111,15 @@ def test_a_dask_cluster_even_when_a_worker_is_killed(tmp_path, expected, cluster
     finish(process)
     assert scores(tmp_path / "r").equals(expected)
     assert not list((tmp_path / "elsewhere").iterdir())
+
+
+def test_the_other_commands_run_on_a_cluster_too(cli, cluster):
+    commands = (
+        "encode sines --stop 600 --encoder sf",
+        "classify wine --runs 1 --evaluations 9",
+        "gridsearch steps --encoder tbr",
+    )
+    for command in commands:
+        assert cli(command, "--force --out here").code == 0
+        assert cli(command, "--force --out there --scheduler", cluster[0].scheduler_address).code == 0
+        assert scores("there").equals(scores("here"))
