@@ -1,6 +1,7 @@
 """What the runner costs, in whole commands."""
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.benchmarks.timing import command, table
@@ -9,13 +10,20 @@ from tests.benchmarks.timing import command, table
 def run():
     with tempfile.TemporaryDirectory() as name:
         folder, rows = Path(name), []
-        batch = ["optimize", "sines", "--encoder", "bsa-kedri", "--runs", 200, "--force", "--out", folder / "cores"]
-        command(*batch, "--runs", 1)
-        one, two = (command(*batch, "--jobs", jobs)[0] for jobs in (1, 2))
-        rows.append(
-            ["600 runs of 10,050 evaluations, one core and two", f"{one:.1f} s and {two:.1f} s ({one / two:.2f}x)"]
-        )
-        rows.append(["Resuming that finished experiment", f"{command(*(w for w in batch if w != '--force'))[0]:.1f} s"])
+        batch = ["optimize", "sines", "--encoder", "bsa-kedri", "--runs", 120, "--out", folder / "cores"]
+
+        def two_apart():
+            """The most that this machine's second core can give: two commands that share nothing."""
+            halves = [[*batch, "--runs", 60, "--jobs", 1, "--force", "--out", folder / side] for side in "ab"]
+            with ThreadPoolExecutor(2) as pool:
+                return max(pool.map(lambda words: command(*words)[0], halves))
+
+        rounds = [(*(command(*batch, "--force", "--jobs", jobs)[0] for jobs in (1, 2)), two_apart()) for _ in range(2)]
+        one, two, apart = map(min, zip(*rounds, strict=True))
+        rows.append(["360 runs of 10,050 evaluations on one core", f"{one:.1f} s"])
+        rows.append(["On two cores, start-up and plots included", f"{two:.1f} s ({one / two:.2f}x)"])
+        rows.append(["As two separate commands of half the runs", f"{apart:.1f} s ({one / apart:.2f}x)"])
+        rows.append(["Resuming that finished experiment", f"{command(*batch)[0]:.1f} s"])
         for runs in (1000, 10_000):
             tiny = [
                 "optimize",
