@@ -13,8 +13,8 @@ from snnbench.space import Array, Parameter, Space, Value, settle
 Steps = Generator[Array, Array, None]
 
 
-def population_size(least: int, default: int = 50) -> Parameter:
-    return Parameter("population", "candidates in a generation", default, least=least, most=100_000, integer=True)
+def population_size(least: int) -> Parameter:
+    return Parameter("population", "candidates in a generation", 50, least=least, most=100_000, integer=True)
 
 
 def probability(name: str, about: str, default: float) -> Parameter:
