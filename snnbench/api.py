@@ -29,7 +29,7 @@ from snnbench.runner.attempt import Failure, Orders
 from snnbench.runner.plan import Plan, Record
 from snnbench.runner.results import rows_of
 from snnbench.runner.workers import local_pool, perform
-from snnbench.space import Array, Range, Space, Value, candidate
+from snnbench.space import Array, Range, Space, Value
 
 if TYPE_CHECKING:
     from snnbench.stats.comparison import Comparison
@@ -141,8 +141,7 @@ def optimize(
     box = Space({name: _entry(value) for name, value in space.items()})
 
     def evaluate(points: Array) -> tuple[Array, float]:
-        population = box.population(points)
-        return np.array([objective(**candidate(population, i)) for i in range(len(points))], dtype=float), 0.0
+        return np.array([objective(**values) for values in box.each(points)], dtype=float), 0.0
 
     method = validate(OptimizerConfig, {"name": optimizer, **settings})
     return search(Problem(box, evaluate, maximize), method, evaluations, seed)

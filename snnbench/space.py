@@ -166,8 +166,13 @@ class Space:
                 population[name] = entry if isinstance(entry, str) else np.full(len(points), entry)
         return population
 
+    def each(self, points: Array) -> list[Values]:
+        """The values at each of the points, for an objective that takes one candidate at a time."""
+        population = self.population(points)
+        return [candidate(population, index) for index in range(len(points))]
+
     def values(self, point: Array) -> Values:
-        return candidate(self.population(point[None]), 0)
+        return self.each(point[None])[0]
 
     def at_edge(self, values: Values) -> list[str]:
         """The searched parameters that lie within 0.5 % of an end of their range."""

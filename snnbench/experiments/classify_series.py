@@ -24,7 +24,7 @@ from snnbench.networks.readout import Readout, fit_readout
 from snnbench.networks.reservoir import Reservoir
 from snnbench.optimizers.loop import Optimum, Problem
 from snnbench.runner.plan import Key, Outcome, Plan, Run, seed_for
-from snnbench.space import Array, Space, Values, candidate
+from snnbench.space import Array, Space, Values
 
 BASELINES = ("majority", "linear", "untuned", "snr-tuned")
 TUNING_TRIALS = 1000  # at most, in one evaluation
@@ -157,8 +157,7 @@ class SeriesTrial:
             return readout.accuracy - readout.loss - self.settings.spike_cost * afr, max(afr - self.settings.max_afr, 0)
 
         def evaluate(points: Array) -> tuple[Array, Array]:
-            population = space.population(points)
-            scores, breaches = np.array([judged(candidate(population, index)) for index in range(len(points))]).T
+            scores, breaches = np.array([judged(values) for values in space.each(points)]).T
             return scores, breaches
 
         return search(Problem(space, evaluate, maximize=True), optimizer, self.settings.evaluations, seed)

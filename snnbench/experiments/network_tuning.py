@@ -16,7 +16,7 @@ from snnbench.networks.conversion import search_space, untuned
 from snnbench.networks.network import softmax
 from snnbench.networks.simulator import Activity, joined
 from snnbench.optimizers.loop import Optimum, Problem
-from snnbench.space import Array, Values, candidate
+from snnbench.space import Array, Values
 
 START_WIDTH = 0.25  # of each range, on either side of the settings of dsnn-percentile
 
@@ -53,8 +53,7 @@ def tune_network(trial: Trial, optimizer: OptimizerConfig, seed: int) -> Optimum
         space = space.around(np.nan_to_num(space.point(plain)).clip(space.low, space.high), START_WIDTH)
 
     def evaluate(points: Array) -> tuple[Array, float]:
-        population = space.population(points)
-        return np.array([fitness(candidate(population, index)) for index in range(len(points))]), 0.0
+        return np.array([fitness(values) for values in space.each(points)]), 0.0
 
     best = search(Problem(space, evaluate, maximize=True), optimizer, settings.evaluations, seed)
     return best if best.score > fitness(plain) else replace(best, parameters=plain, score=fitness(plain))

@@ -13,7 +13,7 @@ from snnbench.experiments.sources import SignalSource
 from snnbench.experiments.tuning import Task, search
 from snnbench.optimizers.loop import Problem
 from snnbench.runner.plan import seed_for
-from snnbench.space import Array, Space, Values, candidate, settle
+from snnbench.space import Array, Space, Values, settle
 
 
 class TunableOptimizer(OptimizerConfig):
@@ -65,8 +65,7 @@ class SelfTuning:
             )
 
         def evaluate(points: Array) -> tuple[Array, float]:
-            population = space.population(points)
-            return np.array([mean_score(candidate(population, index)) for index in range(len(points))]), 0.0
+            return np.array([mean_score(values) for values in space.each(points)]), 0.0
 
         outer = Problem(space, evaluate, problems[0].maximize)
         return search(

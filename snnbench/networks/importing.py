@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from snnbench.errors import InputError
-from snnbench.networks.network import AveragePool, Convolution, Dense, Layer, Network, Pair, Shape
+from snnbench.networks.network import AveragePool, Convolution, Dense, Layer, Network, Pair, Shape, softmax
 from snnbench.space import Array
 
 _ADVICE = {"maxpool": " Max pooling gives wrong rates on spikes; train with average pooling."}
@@ -136,8 +136,7 @@ class Builder:
             for part in self._layers
         ]
         found = Network(self._input, tuple(layers)).logits(x.reshape(len(x), -1)).astype(float)
-        odds = np.exp(found - found.max(axis=1, keepdims=True))
-        odds /= odds.sum(axis=1, keepdims=True)
+        odds = softmax(found)
         forms = found, odds, np.log(odds + 1e-300), (1 + np.tanh(found / 2)) / 2
         expected = expected.reshape(len(x), -1)
         if not any(
