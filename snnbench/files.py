@@ -11,7 +11,7 @@ import re
 import secrets
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -90,10 +90,19 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+def is_among(path: Path, others: Iterable[Path]) -> bool:
+    """Whether a file or folder is one of the others, under any name."""
+    return path.exists() and any(other.exists() and other.samefile(path) for other in others)
+
+
+def partial_beside(path: Path) -> Path:
+    return path.with_name(f"{PARTIAL}{secrets.token_hex(6)}{path.suffix}")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path that becomes `path` when the block ends well, so no reader sees half a file."""
-    partial = path.with_name(f"{PARTIAL}{secrets.token_hex(6)}{path.suffix}")
+    partial = partial_beside(path)
     try:
         yield partial
         partial.replace(path)
@@ -116,13 +125,13 @@ def csv_text(frame: Any, path: Path | None = None) -> str | None:
     frame = frame.copy(deep=False)
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         if frame[name].dtype == "category":
-            frame[name] = frame[name].cat.rename_categories(_inert)
+            frame[name] = frame[name].cat.rename_categories(inert)
         else:
-            frame[name] = pd.Series([_inert(value) for value in frame[name]], frame.index, object)
-    return frame.rename(columns=_inert).to_csv(path, index=False, lineterminator="\n")
+            frame[name] = pd.Series([inert(value) for value in frame[name]], frame.index, object)
+    return frame.rename(columns=inert).to_csv(path, index=False, lineterminator="\n")
 
 
-def _inert(value: Any) -> Any:
+def inert(value: Any) -> Any:
     is_formula = isinstance(value, str) and re.match(r"[=@\t\r]|[+-](?![\d.]*$)", value)
     return f"'{value}" if is_formula else value
 

@@ -19,7 +19,6 @@ from snnbench.cli.flags import (
     grouped,
     option,
 )
-from snnbench.errors import InputError
 
 app = typer.Typer(
     add_completion=False,
@@ -129,13 +128,13 @@ def run_config(
     link: Annotated[Path | None, option("--link", "PATH", "For make: link PATH to the finished folder.")] = None,
 ) -> None:
     """Run a config with the command that it is for."""
-    from snnbench.cli import running
+    from snnbench.cli import make, running
 
-    if link and link.exists() and not link.is_symlink():
-        raise InputError(f"{link} exists and is not a link. Move it away.")
+    if link:
+        make.check_link(link)
     batch = running.run_experiment(None, str(config), output, run)
     if link and not (run.dry_run or run.shard):
-        running.link_for_make(link, batch)
+        make.write_link(link, batch.folder.path, batch.plan.inputs.values())
 
 
 @app.command()

@@ -19,6 +19,8 @@ from snnbench.runner.plan import Plan
 class Request:
     plan: Plan
     config: Experiment
+    file: Path | None
+    flags_change_file: bool
 
 
 def request(command: str | None, source: str, groups: tuple[Any, ...]) -> Request:
@@ -38,7 +40,8 @@ def request(command: str | None, source: str, groups: tuple[Any, ...]) -> Reques
         data["sweep"], dict
     ):  # a flag wins over the file's sweep too
         data["sweep"] = {key: values for key, values in data["sweep"].items() if data.get(key) == before.get(key)}
-    return Request(*plan_of(command, data, file, lines))
+    changed = {key for key in data if data[key] != before.get(key)} - {"out", "jobs"}
+    return Request(*plan_of(command, data, file, lines), file, bool(changed))
 
 
 def _config_of(model: type[Experiment], source: str) -> Data:

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from snnbench.cli.flags import OutputFlags, WorkFlags
-from snnbench.cli.running import parse_shard, perform, present, raise_failures, show_plan
+from snnbench.cli.running import parse_shard, perform, present, publish_report, raise_failures, show_plan
 from snnbench.errors import InputError, located, unknown
 from snnbench.experiments.papers import ITEMS
 from snnbench.experiments.papers.items import Claim, Item, Study
@@ -19,17 +19,18 @@ from snnbench.report import reproduce as reproduction
 from snnbench.report import stats as stats_report
 from snnbench.report import terminal
 from snnbench.report.blocks import Block, Table
-from snnbench.report.documents import write_report
+from snnbench.report.documents import REPORT
 from snnbench.report.kinds import blocks_of
-from snnbench.runner import folder as folders
 from snnbench.runner.batch import Batch
+from snnbench.runner.folder import ResultFolder, choose
+from snnbench.runner.manifest import FORMAT_VERSION, Manifest, manifest_for, read_manifest
 from snnbench.runner.plan import Plan
 from snnbench.runner.results import Results
 
 RECORD = "reproduction.json"
 
 
-def _contents(folder: Path, manifest: folders.Manifest) -> tuple[list[Block], list[Path]]:
+def _contents(folder: Path, manifest: Manifest) -> tuple[list[Block], list[Path]]:
     """A folder's report, and the folders whose configs belong to it."""
     if manifest["command"] == "stats":
         from snnbench.stats.comparison import Comparison
@@ -55,19 +56,13 @@ def _with_nan(document: dict[str, Any]) -> dict[str, Any]:
     return document | {"summary": summary, "scores": scores}
 
 
-def _write(folder: Path, manifest: folders.Manifest, blocks: list[Block], sources: list[Path]) -> list[Path]:
-    with folders.publishing(folder, manifest) as published:
-        published.files += write_report(folder, manifest, blocks, sources)
-    return published.files
-
-
 def report(folder: Path) -> None:
-    manifest = folders.read_manifest(folder)
+    manifest = read_manifest(folder)
     if manifest is None:
         raise InputError(
             f"{folder} is not a result folder of snnbench. For a table of scores, run `snnbench stats` first."
         )
-    _write(folder, manifest, *_contents(folder, manifest))
+    publish_report(ResultFolder(folder, manifest), *_contents(folder, manifest))
     print(f"Wrote {folder / 'report.html'}, and beside it tables.md, tables.tex and the plots as PDF.")
 
 
@@ -113,23 +108,24 @@ def reproduce(name: str, quick: bool, flags: WorkFlags, output: OutputFlags) -> 
         raise unknown("table or figure", name, [*ITEMS, "bsa", "abfo", "all"])
     plans, missing = _plans(list(dict.fromkeys(study for item in items for study in item.studies)), quick, flags.seed)
     print(*missing, sep="\n", end="\n" * bool(missing), file=sys.stderr)
-    manifest = folders.manifest_for(Plan("reproduce", settings={"name": name, "quick": quick, "seed": flags.seed}))
-    folder = folders.choose(manifest, output.out, name + "-quick" * quick, output.force)
+    manifest = manifest_for(Plan("reproduce", settings={"name": name, "quick": quick, "seed": flags.seed}))
+    folder = choose(manifest, output.out, name + "-quick" * quick, output.force)
+    own = ResultFolder(folder, manifest)
+    own.check([RECORD, *REPORT], output.force)
     # Several tables share an experiment, so by default the experiments lie where every table finds them.
     home = folder / "experiments" if output.out else Path("results")
     batches = {study: Batch(plan, None, study, output.force, shard, home) for study, plan in plans.items()}
     if flags.dry_run:
         show_plan(list(batches.values()), folder, output)
         return
-    with folders.claimed(folder, manifest, output.force):
-        pass
+    own.claim(output.force)
     for study, batch in batches.items():
         if not output.quiet:
             print(f"{study}: {len(batch.runs)} runs", file=sys.stderr)
         raise_failures(batch, perform(batch, flags.jobs, flags.scheduler, output.quiet))
         if not shard:
-            with folders.publishing(batch.folder, batch.manifest) as published:
-                published.files += [batch.folder / "config.yaml", *batch.results().write_tables()]
+            with batch.folder.publishing() as draft:
+                batch.results().write_tables(draft.path)
     if shard:
         return
     with located(folder):
@@ -137,14 +133,12 @@ def reproduce(name: str, quick: bool, flags: WorkFlags, output: OutputFlags) -> 
             items, {study: batch.results() for study, batch in batches.items()}, missing, quick
         )
     places = {
-        study: Path(os.path.relpath(batch.folder.resolve(), folder.resolve())).as_posix()
+        study: Path(os.path.relpath(batch.folder.path.resolve(), folder.resolve())).as_posix()
         for study, batch in batches.items()
     }
-    record = {"format_version": folders.FORMAT_VERSION, "quick": quick, "missing": missing, "experiments": places}
-    record["items"] = {item: [asdict(claim) for claim in own] for item, own in claims.items()}
-    with folders.publishing(folder, manifest) as published:
-        write_text(folder / RECORD, strict_json(record))
-        published.files.append(folder / RECORD)
-    present(
-        blocks, record, folder, _write(folder, manifest, blocks, [batch.folder for batch in batches.values()]), output
-    )
+    record = {"format_version": FORMAT_VERSION, "quick": quick, "missing": missing, "experiments": places}
+    record["items"] = {item: [asdict(claim) for claim in made] for item, made in claims.items()}
+    with own.publishing() as draft:
+        write_text(draft.path / RECORD, strict_json(record))
+    files = publish_report(own, blocks, [batch.folder.path for batch in batches.values()])
+    present(blocks, record, folder, files, output)

@@ -1,9 +1,9 @@
 """The path that every experiment takes: config, plan, runs, files, report."""
 
-import os
 import re
 import signal
 import sys
+import warnings
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -12,16 +12,16 @@ from typing import Any
 from snnbench.cli.flags import OutputFlags, RunFlags
 from snnbench.cli.overrides import request
 from snnbench.cli.progress import say_compiling, tracked
-from snnbench.errors import InputError, RunError, listed
+from snnbench.errors import InputError, InputWarning, RunError, listed
 from snnbench.experiments.kinds import experiment_of
-from snnbench.files import digest, strict_json, write_text
+from snnbench.files import digest, strict_json
 from snnbench.report import figures, terminal
 from snnbench.report.blocks import Block, Plot, Table
-from snnbench.report.documents import write_report
+from snnbench.report.documents import REPORT, write_report
 from snnbench.report.kinds import blocks_of
-from snnbench.runner import folder as folders
 from snnbench.runner.attempt import Failure
 from snnbench.runner.batch import Batch
+from snnbench.runner.folder import CONFIG, ResultFolder
 
 
 def parse_shard(text: str | None, force: bool) -> tuple[int, int] | None:
@@ -39,30 +39,36 @@ def run_experiment(command: str | None, source: str, output: OutputFlags, flags:
     """Without a command, the config tells it."""
     shard = parse_shard(flags.shard, output.force)
     asked = request(command, source, (output, *groups, flags))
-    batch = Batch(asked.plan, output.out or asked.config.out, Path(source).stem, output.force, shard)
+    batch = Batch(asked.plan, output.out or asked.config.out, Path(source).stem, output.force, shard, config=asked.file)
+    if batch.keeps_config and asked.flags_change_file:
+        raise InputError(
+            f"{asked.file} is an input of this command, so it cannot be rewritten to record the flags. Put them in "
+            "the file, or change --out."
+        )
     if flags.dry_run:
-        show_plan([batch], batch.folder, output)
+        show_plan([batch], batch.folder.path, output)
         return batch
     failures = perform(batch, asked.config.jobs, flags.scheduler, output.quiet)
     if not shard:
         _finish(batch, failures, output)
     raise_failures(batch, failures)
+    folder = batch.folder.path
     if shard and output.json:
-        print(strict_json({"folder": str(batch.folder), "runs": len(batch.runs), "done": len(batch.done)}), end="")
+        print(strict_json({"folder": str(folder), "runs": len(batch.runs), "done": len(batch.done)}), end="")
     elif shard and not output.quiet:
-        print(f"Shard {flags.shard}: {len(batch.done)} runs are in {batch.folder}. Drop --shard to gather them.")
+        print(f"Shard {flags.shard}: {len(batch.done)} runs are in {folder}. Drop --shard to gather them.")
     return batch
 
 
 def perform(batch: Batch, jobs: int | None, scheduler: str | None, quiet: bool) -> list[Failure]:
     if batch.done and not quiet:
-        print(f"Resuming {batch.folder}: {len(batch.done)} of {len(batch.runs)} runs are done.", file=sys.stderr)
+        print(f"Resuming {batch.folder.path}: {len(batch.done)} of {len(batch.runs)} runs are done.", file=sys.stderr)
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with closing(batch.run(jobs, scheduler, None if quiet else say_compiling)) as ends:
             return [end for end in tracked(ends, len(batch.done), len(batch.runs), quiet) if isinstance(end, Failure)]
     except (KeyboardInterrupt, SystemExit):
-        print(f"Stopped. The finished runs are kept in {batch.folder}; the same command resumes.", file=sys.stderr)
+        print(f"Stopped. The finished runs are kept in {batch.folder.path}; the same command resumes.", file=sys.stderr)
         raise
     finally:
         signal.signal(signal.SIGTERM, previous)
@@ -72,30 +78,32 @@ def raise_failures(batch: Batch, failures: list[Failure]) -> None:
     if failures:
         causes = "".join(f"\n  {f.key.problem}, {f.key.method}, run {f.key.run}: {f.cause}" for f in failures[:20])
         raise RunError(
-            f"{len(failures)} of {len(batch.runs)} runs failed. The others are kept in {batch.folder}, and the same "
+            f"{len(failures)} of {len(batch.runs)} runs failed. The others are kept in {batch.folder.path}, and the same "
             f"command tries these again.{causes}"
         )
 
 
 def _finish(batch: Batch, failures: list[Failure], output: OutputFlags) -> None:
-    results = batch.results()
-    with folders.publishing(batch.folder, batch.manifest) as published:
-        published.files += [batch.folder / "config.yaml", *(results.write_tables() if results.records else [])]
+    results, folder = batch.results(), batch.folder
+    with folder.publishing() as draft:
+        if results.records:
+            results.write_tables(draft.path)
         if failures:
             return
-        published.files += experiment_of(batch.plan.command).finish(results)
+        experiment_of(batch.plan.command).finish(results, draft.path)
         blocks = blocks_of(results)
         # Plots are slow to draw, so those of these very runs are kept.
-        plots_of = digest([(*record.key, record.seconds) for record in results.records])
-        published.files += save_plots(blocks, batch.folder, keep=published.plots_of == plots_of)
-        if (
-            published.plots_of not in (None, plots_of) and (batch.folder / "report.html").exists()
-        ):  # or it would go stale
-            published.files += write_report(batch.folder, batch.manifest, blocks, [batch.folder])
-        published.plots_of = plots_of
+        earlier_runs, draft.plots_of = draft.plots_of, digest([(*r.key, r.seconds) for r in results.records])
+        plots = {f"{block.name}.png": block for block in blocks if isinstance(block, Plot)}
+        for name, plot in plots.items():
+            if earlier_runs != draft.plots_of or not (folder.path / name).exists():
+                figures.save(plot, draft.path / name)
+    if earlier_runs not in (None, draft.plots_of) and any(map(folder.wrote, REPORT)):
+        _renew_report(folder, blocks)
     if (others := batch.others()) > 0 and not output.quiet:
         print(
-            f"{others} more finished runs stay in {batch.folder}. Ask for them too to see them here.", file=sys.stderr
+            f"{others} more finished runs stay in {batch.folder.path}. Ask for them too to see them here.",
+            file=sys.stderr,
         )
     document = {
         "metric": results.metric,
@@ -103,22 +111,29 @@ def _finish(batch: Batch, failures: list[Failure], output: OutputFlags) -> None:
         "summary": results.summary,
         "runs": results.rows,
     }
-    present(blocks, document, batch.folder, published.files, output)
+    present(blocks, document, folder.path, [CONFIG, *draft.names, *plots], output)
 
 
-def save_plots(blocks: list[Block], folder: Path, keep: bool = False) -> list[Path]:
-    plots = {folder / f"{block.name}.png": block for block in blocks if isinstance(block, Plot)}
-    return [path if keep and path.exists() else figures.save(plot, path)[0] for path, plot in plots.items()]
+def _renew_report(folder: ResultFolder, blocks: list[Block]) -> None:
+    try:
+        publish_report(folder, blocks, [folder.path])
+    except InputError as error:  # an edited report must not cost the results
+        warnings.warn(f"the report is out of date, since {error}", InputWarning, stacklevel=1)
 
 
-def present(
-    blocks: list[Block], document: dict[str, Any], folder: Path, files: list[Path], output: OutputFlags
-) -> None:
+def publish_report(folder: ResultFolder, blocks: list[Block], sources: list[Path]) -> list[str]:
+    """Gives the names of the files."""
+    with folder.publishing() as draft:
+        write_report(draft.path, folder.path.resolve().name, folder.manifest, blocks, sources)
+    return draft.names
+
+
+def present(blocks: list[Block], document: dict[str, Any], folder: Path, files: list[str], output: OutputFlags) -> None:
     if output.json:
         print(strict_json({"folder": str(folder), **document}), end="")
     elif not output.quiet:
         terminal.show(blocks)
-        names = dict.fromkeys(path.relative_to(folder).parts[0] for path in files if path.suffix != ".pdf")
+        names = dict.fromkeys(name.partition("/")[0] for name in files if not name.endswith(".pdf"))
         print(f"Results in {folder}: {listed(names)}")
 
 
@@ -132,14 +147,3 @@ def show_plan(batches: list[Batch], folder: Path, output: OutputFlags) -> None:
     else:
         terminal.show([Table("Planned runs", header, rows)])
         print(f"{planned.total()} runs, {done.total()} done, in {folder}")
-
-
-def link_for_make(link: Path, batch: Batch) -> None:
-    """Point `link` at the folder, and write `link`.d, which tells make the files that the results depend on."""
-    link.unlink(missing_ok=True)
-    link.symlink_to(os.path.relpath(batch.folder.resolve(), link.parent.resolve()), target_is_directory=True)
-    names = [
-        re.sub(r"([ #:])", r"\\\1", os.path.relpath(path)).replace("$", "$$") for path in batch.plan.inputs.values()
-    ]
-    rules = [f"{link}/runs.csv: {' '.join(names)}", *(f"{name}:" for name in names)]
-    write_text(link.with_name(f".{link.name}.d"), "\n".join(rules) + "\n")

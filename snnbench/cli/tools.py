@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from snnbench.cli.flags import OutputFlags
-from snnbench.cli.running import present, save_plots
+from snnbench.cli.running import present
 from snnbench.data.recordings import Hints
 from snnbench.data.series import read_unlabelled
 from snnbench.data.tables import read_table
@@ -20,13 +20,18 @@ from snnbench.experiments.series_model import SeriesClassifier
 from snnbench.experiments.spikes import Encoding
 from snnbench.experiments.templates import template
 from snnbench.experiments.testing import AnyClassifier, load_model
-from snnbench.files import csv_text, format_of, strict_json, write_csv, write_text
+from snnbench.files import csv_text, format_of, is_among, strict_json, write_csv, write_text
+from snnbench.report import figures
 from snnbench.report import stats as stats_report
-from snnbench.runner import folder as folders
+from snnbench.report.blocks import Plot
+from snnbench.runner.folder import ResultFolder, choose
+from snnbench.runner.manifest import FORMAT_VERSION, manifest_for
 from snnbench.runner.plan import Plan
 
 
-def writable(path: Path, force: bool, *suffixes: str) -> Path:
+def writable(path: Path, force: bool, inputs: list[Path], *suffixes: str) -> Path:
+    if is_among(path, inputs):
+        raise InputError(f"{path} is an input of this command, so it is not replaced. Change --out.")
     if suffixes and format_of(path) not in suffixes:
         raise InputError(f"{path} would hold {suffixes[0][1:].upper()}, so its name should end in {suffixes[0]}.")
     if path.is_dir():
@@ -40,7 +45,7 @@ def writable(path: Path, force: bool, *suffixes: str) -> Path:
 def decode(spikes: Path, out: Path, force: bool) -> None:
     encoding = Encoding.load(spikes)
     frame = pd.DataFrame(encoding.decode(), columns=[channel.name for channel in encoding.channels], copy=False)
-    write_csv(writable(out, force, ".csv", ".txt", ""), frame)
+    write_csv(writable(out, force, [spikes], ".csv", ".txt", ""), frame)
     print(f"Wrote {out}: {frame.shape[1]} channel(s) of {len(frame)} samples.")
 
 
@@ -51,9 +56,10 @@ def _converted(model: AnyClassifier) -> Classifier:
 
 
 def predict(model: Path, source: Path, out: Path | None, part: str | None, nir: str | None, force: bool) -> None:
-    classifier = load_model(model)
+    classifier, inputs = load_model(model), [model, source]
     if isinstance(classifier, SeriesClassifier) and not nir:
         trials = read_unlabelled(source, classifier.front.label_column, Hints(part=part))
+        inputs += trials.files
         with located(source):
             names, probabilities = {"trial": trials.names}, classifier.probabilities(trials)
     else:
@@ -67,20 +73,20 @@ def predict(model: Path, source: Path, out: Path | None, part: str | None, nir: 
     if out is None:
         print(csv_text(predictions), end="")
     else:
-        write_csv(writable(out, force, ".csv", ".txt", ""), predictions)
+        write_csv(writable(out, force, inputs, ".csv", ".txt", ""), predictions)
         print(f"Wrote {out}: {len(predictions)} predictions of {classifier.method}.")
 
 
 def export(source: Path, out: Path, for_snntorch: bool, force: bool) -> None:
     if out.suffix.lower() == ".csv":
         events = Encoding.load(source).events()
-        write_csv(writable(out, force), events)
+        write_csv(writable(out, force, [source]), events)
         print(f"Wrote {out}: {len(events)} spikes.")
         return
     if out.suffix.lower() != ".nir":
         raise InputError(f"{out} should end in .nir for a model, or in .csv for spikes.")
     model = _converted(load_model(source))
-    model.export(writable(out, force), for_snntorch)
+    model.export(writable(out, force, [source]), for_snntorch)
     scores = model.tested
     print(f"Wrote {out}: {model.method}. Run it for {model.timesteps} steps, and average its output.")
     print(f"Its {scores['metric']} on the test rows is {scores['own']:.4f} in snnbench. As exported, it is:")
@@ -108,22 +114,23 @@ def fetch(name: str, force: bool) -> None:
 def stats(paths: list[Path], question: Question, output: OutputFlags) -> None:
     scores, inputs = read_scores(paths, question)
     comparison = scores.compare()
-    manifest = folders.manifest_for(
+    manifest = manifest_for(
         Plan("stats", metric=scores.metric, maximize=scores.maximize, settings=asdict(question), inputs=inputs)
     )
-    folder = folders.choose(manifest, output.out, paths[0].resolve().stem, output.force)
-    document, blocks = {"format_version": folders.FORMAT_VERSION, **asdict(comparison)}, stats_report.blocks(comparison)
-    with folders.claimed(folder, manifest, output.force):
-        write_text(folder / "stats.json", strict_json(document))
-        write_csv(folder / "summary.csv", pd.DataFrame(comparison.summary))
-        write_csv(folder / "pairs.csv", pd.DataFrame(comparison.pairs))
-    with folders.publishing(folder, manifest) as published:
-        published.files += [folder / name for name in ("stats.json", "summary.csv", "pairs.csv")] + save_plots(
-            blocks, folder
-        )
+    path = choose(manifest, output.out, paths[0].resolve().stem, output.force)
+    folder = ResultFolder(path, manifest, [*paths, *inputs.values()])
+    folder.check(["stats.json", "summary.csv", "pairs.csv"], output.force)
+    folder.claim(output.force)
+    document, blocks = {"format_version": FORMAT_VERSION, **asdict(comparison)}, stats_report.blocks(comparison)
+    with folder.publishing() as draft:
+        write_text(draft.path / "stats.json", strict_json(document))
+        write_csv(draft.path / "summary.csv", pd.DataFrame(comparison.summary))
+        write_csv(draft.path / "pairs.csv", pd.DataFrame(comparison.pairs))
+        for plot in (block for block in blocks if isinstance(block, Plot)):
+            figures.save(plot, draft.path / f"{plot.name}.png")
     if output.json or output.quiet:
         print(*comparison.notes, sep="\n", end="\n" if comparison.notes else "", file=sys.stderr)
-    present(blocks, document, folder, published.files, output)
+    present(blocks, document, path, draft.names, output)
 
 
 def init(command: str, out: Path | None, schema: bool, force: bool) -> None:
@@ -134,6 +141,6 @@ def init(command: str, out: Path | None, schema: bool, force: bool) -> None:
     if str(out) == "-":
         print(text, end="")
     else:
-        out = writable(out or Path(f"{command.lower()}.yaml"), force)
+        out = writable(out or Path(f"{command.lower()}.yaml"), force, [])
         write_text(out, text)
         print(f"Wrote {out}. Run it with: snnbench {command.lower()} {out}")

@@ -32,18 +32,17 @@ def plan(config: classify_table.Config | classify_series.Config) -> Plan:
     return classify_table.plan(config) if isinstance(config, Config) else classify_series.plan(config)
 
 
-def finish(results: Results) -> list[Path]:
+def finish(results: Results, folder: Path) -> None:
     """Every method's model goes to models/. With one data set, the last method's also goes to model.npz."""
     paths: dict[Path, Record] = {}
     for problem, methods in results.groups.items():
         best = best_models([record for records in methods.values() for record in records])
         for method in (method for method in methods if method in best):
             name = file_name(method if len(results.groups) == 1 else f"{problem} {method}")
-            path = results.folder / "models" / f"{name}.npz"
+            path = folder / "models" / f"{name}.npz"
             paths[path.with_stem(f"{name}-{len(paths)}") if path in paths else path] = best[method]
     if paths and len(results.groups) == 1:
-        paths[results.folder / "model.npz"] = list(paths.values())[-1]
+        paths[folder / "model.npz"] = list(paths.values())[-1]
     for path, record in paths.items():
         path.parent.mkdir(exist_ok=True)
         model_of(record).save(path)
-    return list(paths)

@@ -77,5 +77,5 @@ def plan(config: Config) -> Plan:
     )
 
 
-def finish(results: Results) -> list[Path]:
-    return []
+def finish(results: Results, folder: Path) -> None:
+    pass

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
@@ -177,7 +177,18 @@ class Experiment(Model):
             return dump_yaml({"command": command, **data})
 
         settings = self.model_dump(mode="json", exclude=idle | extensible, exclude_none=True)
-        return Plan(command, runs, self.seed, metric, maximize, settings, config_text=config_text, **facts)
+        paths = list(_paths_in([value for key, value in self if key != "out"]))
+        return Plan(command, runs, self.seed, metric, maximize, settings, paths=paths, config_text=config_text, **facts)
+
+
+def _paths_in(value: object) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, Model):
+        yield from _paths_in([item for _, item in value])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _paths_in(item)
 
 
 M = TypeVar("M", bound=Model)

@@ -209,13 +209,8 @@ def encoded(name: str, outcome: Outcome) -> EncodedChannel:
     return EncodedChannel(name, train=train, metrics=outcome.metrics, **facts)
 
 
-def finish(results: Results) -> list[Path]:
+def finish(results: Results, folder: Path) -> None:
     """A sweep gets one file for each variant."""
-    paths = []
     for number, (method, records) in enumerate(results.by_method.items(), 1):
-        paths.append(
-            results.folder
-            / ("spikes.npz" if len(results.by_method) == 1 else f"spikes-{number}-{file_name(method)}.npz")
-        )
-        Encoding(tuple(encoded(record.key.problem, record.outcome) for record in records)).save(paths[-1])
-    return paths
+        name = "spikes.npz" if len(results.by_method) == 1 else f"spikes-{number}-{file_name(method)}.npz"
+        Encoding(tuple(encoded(record.key.problem, record.outcome) for record in records)).save(folder / name)

@@ -51,6 +51,5 @@ def _points(record: Record) -> pd.DataFrame:
     return frame.assign(afr=arrays["rates"].ravel()) if "afr" in record.outcome.metrics else frame
 
 
-def finish(results: Results) -> list[Path]:
-    write_csv(results.folder / "grid.csv", pd.concat(map(_points, results.records)))
-    return [results.folder / "grid.csv"]
+def finish(results: Results, folder: Path) -> None:
+    write_csv(folder / "grid.csv", pd.concat(map(_points, results.records)))

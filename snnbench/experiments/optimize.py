@@ -157,5 +157,5 @@ def to_match_grid(results: Results) -> dict[str, list[float]]:
     return found
 
 
-def finish(results: Results) -> list[Path]:
-    return []
+def finish(results: Results, folder: Path) -> None:
+    pass

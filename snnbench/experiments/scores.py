@@ -12,7 +12,7 @@ import pandas as pd
 from snnbench.data.tables import Table, fold, match_name, read_table
 from snnbench.errors import InputError, listed, located
 from snnbench.metrics import LOWER_IS_BETTER
-from snnbench.runner.folder import read_manifest
+from snnbench.runner.manifest import read_manifest
 from snnbench.runner.results import Results
 
 if TYPE_CHECKING:

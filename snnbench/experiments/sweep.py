@@ -133,6 +133,7 @@ def _merged(variants: list[tuple[dict[str, str], Plan]]) -> Plan:
         methods=methods,
         problems=problems,
         inputs=inputs,
+        paths=[path for _, plan in variants for path in plan.paths],
     )
 
 

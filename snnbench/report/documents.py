@@ -9,8 +9,9 @@ from snnbench import __version__
 from snnbench.files import write_text
 from snnbench.report import figures
 from snnbench.report.blocks import Block, Finding, Plot, Table, cell_text
-from snnbench.runner.folder import Manifest
+from snnbench.runner.manifest import Manifest
 
+REPORT = ("report.html", "tables.md", "tables.tex")
 _WRAP, _PAGE_LINES = 28, 44  # letters in a line of a cell, and lines in a table
 _LATEX = {
     **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
@@ -100,13 +101,14 @@ def _facts(manifest: Manifest) -> dict[str, str]:
     return {name: ", ".join(f"{k} {v}" for k, v in list(part.items())[:12]) for name, part in parts.items() if part}
 
 
-def write_report(folder: Path, manifest: Manifest, blocks: list[Block], sources: list[Path]) -> list[Path]:
+def write_report(folder: Path, name: str, manifest: Manifest, blocks: list[Block], sources: list[Path]) -> None:
     """The page, the tables, and each plot as PNG and PDF. The page shows the configs of the folders `sources`."""
     import jinja2
 
-    title, facts = f"snnbench {manifest['command']}: {folder.resolve().name}", _facts(manifest)
+    title, facts = f"snnbench {manifest['command']}: {name}", _facts(manifest)
     configs = {source.name: (source / "config.yaml").read_text(encoding="utf-8") for source in sources}
-    files, plots = [folder / name for name in ("report.html", "tables.md", "tables.tex")], []
+    files, plots = [folder / file for file in REPORT], []
+    blocks = [*blocks, *manifest["notes"]]
     for plot in (block for block in blocks if isinstance(block, Plot)):
         files += figures.save(plot, folder / f"{plot.name}.png", folder / f"{plot.name}.pdf")
         plots.append((plot.caption, base64.b64encode(files[-2].read_bytes()).decode()))
@@ -123,4 +125,3 @@ def write_report(folder: Path, manifest: Manifest, blocks: list[Block], sources:
     )
     write_text(files[1], markdown(blocks))
     write_text(files[2], latex(blocks))
-    return files

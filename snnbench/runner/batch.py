@@ -4,13 +4,14 @@ from collections.abc import Callable, Generator
 from contextlib import nullcontext
 from pathlib import Path
 
-from snnbench.files import write_text
-from snnbench.runner import folder as folders
+from snnbench.files import is_among, write_text
 from snnbench.runner import store
 from snnbench.runner.attempt import End, Orders
 from snnbench.runner.cluster import cluster_pool
+from snnbench.runner.folder import CONFIG, ResultFolder, choose
+from snnbench.runner.manifest import manifest_for, method_ids, read_manifest
 from snnbench.runner.plan import Key, Plan, Record, Run
-from snnbench.runner.results import Results
+from snnbench.runner.results import TABLES, Results
 from snnbench.runner.workers import grouped, local_pool, perform
 
 
@@ -34,12 +35,18 @@ class Batch:
         force: bool = False,
         shard: tuple[int, int] | None = None,
         home: Path = Path("results"),
+        config: Path | None = None,
     ) -> None:
+        """`config` is the file that the plan came from. If that is the folder's config.yaml, it stays as it is."""
         self.plan, self._force = plan, force
         self.runs = shard_of(plan.runs, *shard) if shard else plan.runs
-        self.manifest = folders.manifest_for(plan)
-        self.folder = folders.choose(self.manifest, out, label, force, home)
-        self._store = store.Store(self.folder.absolute(), folders.method_ids(self.manifest))
+        self.manifest = manifest_for(plan)
+        path = choose(self.manifest, out, label, force, home)
+        configs = [config] if config else []
+        self.folder = ResultFolder(path, self.manifest, [*plan.inputs.values(), *plan.paths, *configs])
+        self.keeps_config = is_among(path / CONFIG, configs)
+        self.folder.check(TABLES if self.keeps_config else [CONFIG, *TABLES], force)
+        self._store = store.Store(path.absolute(), method_ids(self.manifest))
         stored = () if force else (self._store.load(run.key) for run in self.runs)
         self.done: dict[Key, Record] = {record.key: record for record in stored if record}
 
@@ -50,9 +57,11 @@ class Batch:
         missing = [run for run in self.runs if run.key not in self.done]
         remote = bool(scheduler and missing)
         with cluster_pool(str(scheduler)) if remote else nullcontext(local_pool(jobs, missing)) as pool:
-            with folders.claimed(self.folder, self.manifest, self._force):
-                (self.folder / store.RUNS).mkdir(exist_ok=True)
-                write_text(self.folder / "config.yaml", self.plan.config_text(self.folder))
+            self.folder.claim(self._force)
+            (self.folder.path / store.RUNS).mkdir(exist_ok=True)
+            if not self.keeps_config:
+                with self.folder.publishing() as draft:
+                    write_text(draft.path / CONFIG, self.plan.config_text(self.folder.path))
             orders = Orders(self.plan.seed) if remote else Orders(self.plan.seed, self._store.save, on_compile)
             for end in perform(missing, orders, pool, self._store.load):
                 if isinstance(end, Record):
@@ -61,7 +70,8 @@ class Batch:
 
     def others(self) -> int:
         """How many more finished runs the folder holds, which this plan does not ask for."""
-        return len(list((self.folder / store.RUNS).glob("[!.]*.npz"))) - len(self.done)
+        stored = store.Store(self._store.folder, method_ids(read_manifest(self.folder.path) or self.manifest))
+        return sum(1 for _ in stored.records(but=self.done))
 
     def results(self) -> Results:
-        return Results.of(self.folder, self.manifest, self.done.values())
+        return Results.of(self.folder.path, self.manifest, self.done.values())

@@ -1,99 +1,157 @@
-"""Result folders: which one an experiment may use, and its manifest."""
+"""Result folders. In one, snnbench replaces or removes only what it wrote, and never an input of the command.
+
+The manifest lists each file that snnbench wrote, with its checksum. Any other file is the user's, and so is one of
+ours that has been edited since.
+"""
 
 import itertools
-import json
-import os
-import platform
+import re
+import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from importlib import metadata
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
-from snnbench import __version__
 from snnbench.errors import InputError, RunError, listed
-from snnbench.files import PARTIAL, digest, file_name, sha256, strict_json, write_text
-from snnbench.runner.plan import Plan
-from snnbench.runner.store import RUNS
+from snnbench.files import PARTIAL, file_name, is_among, partial_beside, sha256
+from snnbench.runner.manifest import (
+    MANIFEST,
+    Manifest,
+    changes,
+    experiment_id,
+    extended,
+    method_ids,
+    read_manifest,
+    write_manifest,
+)
+from snnbench.runner.store import RUNS, Store
 
-FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
-_PACKAGES = ("numpy", "scipy", "numba", "pandas", "scikit-learn")
-_IDENTITY = ("command", "snnbench", "inputs", "settings")
-
-Manifest = dict[str, Any]
-
-
-def manifest_for(plan: Plan) -> Manifest:
-    manifest = {
-        "format_version": FORMAT_VERSION,
-        "command": plan.command,
-        "snnbench": __version__,
-        "metric": plan.metric,
-        "maximize": plan.maximize,
-        "inputs": {name: sha256(path) for name, path in plan.inputs.items()},
-        "problems": plan.problems,
-        "settings": plan.settings,
-        "methods": plan.methods,
-        "packages": {"python": platform.python_version(), **{name: metadata.version(name) for name in _PACKAGES}},
-        "machine": {"system": platform.system(), "architecture": platform.machine(), "cores": os.cpu_count()},
-        "files": [],
-        "plots_of": None,
-    }
-    return dict(json.loads(strict_json(manifest)))
+CONFIG = "config.yaml"
+ABANDONED_SECONDS = 600  # after which no worker is still writing a run's partial file
 
 
-def experiment_id(manifest: Manifest, method: str | None = None) -> str:
-    """Equal for results that may stand side by side; with a method, for runs that may replace one another."""
-    return digest([*(manifest[key] for key in _IDENTITY), manifest["methods"].get(method)])
+@dataclass
+class Draft:
+    """An empty folder, whose files all move into the result folder if every one of them may."""
+
+    path: Path
+    plots_of: str | None  # a fingerprint of the runs that the result folder's plots show
+    names: list[str] = field(default_factory=list)  # of the files, once they have moved
 
 
-def method_ids(manifest: Manifest) -> dict[str, str]:
-    return {method: experiment_id(manifest, method) for method in manifest["methods"]}
+@dataclass(frozen=True)
+class ResultFolder:
+    path: Path
+    manifest: Manifest
+    inputs: Sequence[Path] = ()  # the files and folders that the running command reads
 
+    def check(self, names: Iterable[str], force: bool) -> None:
+        """Refuse now, before any work, what would touch an input or replace a user's file of one of these names."""
+        if not self.path.exists():
+            return
+        if is_among(self.path, self.inputs):
+            raise InputError(f"{self.path} is an input of this command, so it cannot take the results. Change --out.")
+        stored = read_manifest(self.path)
+        if stored is None:
+            names = [MANIFEST, *names]
+        for name in names:
+            self._check_replaceable(name, stored)
+        if stored and force:
+            for name in stored["files"]:
+                if name != CONFIG:  # it stays, if it is the config that is run
+                    self._check_not_input(name)
 
-def read_manifest(folder: Path) -> Manifest | None:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        is_newer = manifest["format_version"] > FORMAT_VERSION and "snnbench" in manifest
-        is_ours = all(key in manifest for key in (*_IDENTITY, "methods", "problems", "files", "plots_of"))
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
-    if is_newer:
-        raise InputError(f"{folder}: a newer snnbench wrote these results. Upgrade snnbench.")
-    return dict(manifest) if is_ours else None
+    def claim(self, force: bool) -> None:
+        """Make the folder this experiment's. `force` removes the earlier results first."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self._lock():
+            if not force:
+                _refuse_obstacle(self.path, self.manifest)  # another command may have come first
+            stored = read_manifest(self.path)
+            if stored and force:
+                self._clear(stored)
+            write_manifest(self.path, extended(stored, self.manifest) if stored and not force else self.manifest)
 
+    @contextmanager
+    def publishing(self) -> Iterator[Draft]:
+        """For writing any file but a run's."""
+        with self._lock():
+            stored = read_manifest(self.path)
+            if stored is None or _obstacle(self.path, self.manifest):
+                raise RunError(f"another command has taken {self.path} over. Run this one again with another --out.")
+            self._remove_leftovers()
+            draft = Draft(partial_beside(self.path / "draft"), stored["plots_of"])
+            draft.path.mkdir()
+            try:
+                yield draft
+                self._move_in(draft, stored)
+            finally:
+                shutil.rmtree(draft.path)
 
-def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in {**old, **new}:
-            yield from _differences(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        yield from _differences(dict(enumerate(old)), dict(enumerate(new)), path)
-    elif old != new:
-        yield f"{path} was {json.dumps(old)} and is now {json.dumps(new)}"
+    def wrote(self, name: str) -> bool:
+        """Whether the folder has this file as snnbench wrote it."""
+        return self._is_ours(name, read_manifest(self.path))
 
+    def _lock(self) -> FileLock:
+        """Held only while the folder's shared files change. The system frees it if its holder dies."""
+        return FileLock(self.path / ".snnbench.lock")
 
-def obstacle(folder: Path, new: Manifest) -> str | None:
-    """Why the experiment cannot use this folder as it stands, if there is a reason."""
-    if not folder.exists():
-        return None
-    names = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
-    old = read_manifest(folder)
-    if old is None:
-        return f"files that are not results of snnbench ({listed(names, 3)})" if names else None
-    changes = [
-        f"the input {name} has changed" for name, sha in new["inputs"].items() if old["inputs"].get(name, sha) != sha
-    ]
-    for key in ("command", "snnbench", "settings", "inputs"):
-        changes += _differences(old[key], new[key], "" if key == "settings" else key)
-    for method in new["methods"].keys() & old["methods"].keys():
-        changes += _differences(old["methods"][method], new["methods"][method], method)
-    return f"another experiment ({changes[0][:200]})" if changes else None
+    def _is_ours(self, name: str, stored: Manifest | None) -> bool:
+        path = self.path / name
+        if stored is None or name not in stored["files"] or not path.is_file() or path.is_symlink():
+            return False
+        if not path.resolve().is_relative_to(self.path.resolve()):
+            return False
+        return name not in stored["checksums"] or sha256(path) in stored["checksums"][name]
+
+    def _check_not_input(self, name: str) -> None:
+        if is_among(self.path / name, self.inputs):
+            raise InputError(f"{self.path / name} is an input of this command, so it is not replaced. Change --out.")
+
+    def _check_replaceable(self, name: str, stored: Manifest | None) -> None:
+        path = self.path / name
+        self._check_not_input(name)
+        if (path.exists() or path.is_symlink()) and not self._is_ours(name, stored):
+            was_ours = stored is not None and name in stored["files"]
+            cause = "has changed since snnbench wrote it" if was_ours else "was not written by snnbench"
+            raise InputError(f"{path} {cause}, so it is not replaced. Move it away, and run the command again.")
+
+    def _clear(self, stored: Manifest) -> None:
+        for name in stored["files"]:
+            if self._is_ours(name, stored) and not is_among(self.path / name, self.inputs):
+                (self.path / name).unlink()
+        for path, _ in Store(self.path, method_ids(stored)).records():
+            path.unlink()
+
+    def _move_in(self, draft: Draft, stored: Manifest) -> None:
+        files = sorted(path for path in draft.path.rglob("*") if path.is_file())
+        checksums = {path.relative_to(draft.path).as_posix(): [sha256(path)] for path in files}
+        for name in checksums:
+            self._check_replaceable(name, stored)
+        # The manifest learns of the new files first, and keeps the old ones, so that a kill leaves none unknown.
+        old = {name: [sha256(self.path / name)] for name in checksums if (self.path / name).exists()}
+        either = {name: new + old.get(name, []) for name, new in checksums.items()}
+        stored = stored | {"files": sorted({*stored["files"], *checksums})}
+        write_manifest(self.path, stored | {"checksums": stored["checksums"] | either})
+        for name in checksums:
+            (self.path / name).parent.mkdir(exist_ok=True)
+            (draft.path / name).replace(self.path / name)
+        write_manifest(self.path, stored | {"checksums": stored["checksums"] | checksums, "plots_of": draft.plots_of})
+        draft.names = list(checksums)
+
+    def _remove_leftovers(self) -> None:
+        """The partial files of a command that was killed."""
+        for path in [*self.path.glob(f"{PARTIAL}*"), *(self.path / RUNS).glob(f"{PARTIAL}*")]:
+            if not re.fullmatch(rf"{re.escape(PARTIAL)}[0-9a-f]{{12}}(\.\w+)?", path.name):
+                continue
+            with suppress(FileNotFoundError):
+                if path.is_dir():
+                    shutil.rmtree(path)
+                elif path.parent == self.path or time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
+                    path.unlink()
 
 
 def choose(manifest: Manifest, out: Path | None, label: str, force: bool, home: Path = Path("results")) -> Path:
@@ -101,66 +159,26 @@ def choose(manifest: Manifest, out: Path | None, label: str, force: bool, home: 
     if out is None:
         name = f"{manifest['command']}-{file_name(label)}-{experiment_id(manifest)[:6]}"
         folders = (home / (f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
-        return next(folder for folder in folders if not folder.is_file() and not obstacle(folder, manifest))
+        return next(folder for folder in folders if not folder.is_file() and not _obstacle(folder, manifest))
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, but --out takes a folder.")
-    if not force and (reason := obstacle(out, manifest)):
-        raise InputError(f"{out} holds {reason}. Choose another --out, or write there anyway with --force.")
+    if not force:
+        _refuse_obstacle(out, manifest)
     return out
 
 
-def _lock(folder: Path) -> FileLock:
-    """Held only while the folder's shared files change. The system frees it if its holder dies."""
-    return FileLock(folder / ".lock")
+def _refuse_obstacle(folder: Path, manifest: Manifest) -> None:
+    if reason := _obstacle(folder, manifest):
+        raise InputError(f"{folder} holds {reason}. Choose another --out, or write there anyway with --force.")
 
 
-@contextmanager
-def claimed(folder: Path, manifest: Manifest, force: bool) -> Iterator[None]:
-    """Make the folder this experiment's. `force` removes earlier results, and never a file that we did not write."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with _lock(folder):
-        if not force:
-            choose(manifest, folder, "", force)  # another command may have come first
-        old = read_manifest(folder)
-        if old and force:
-            for path in [
-                folder / "config.yaml",
-                *(folder / name for name in old["files"]),
-                *(folder / RUNS).glob("*.npz"),
-            ]:
-                if path.resolve().is_relative_to(folder.resolve()):
-                    path.unlink(missing_ok=True)
-        elif old:
-            kept = {key: old[key] for key in ("files", "plots_of")}
-            manifest = {
-                **manifest,
-                **kept,
-                **{
-                    key: manifest[key] | {k: v for k, v in old[key].items() if k not in manifest[key]}
-                    for key in ("methods", "problems")
-                },
-            }
-        write_text(folder / MANIFEST, strict_json(manifest))
-        yield
-
-
-@dataclass
-class Published:
-    files: list[Path]
-    plots_of: str | None  # a fingerprint of the runs that the folder's plots show
-
-
-@contextmanager
-def publishing(folder: Path, manifest: Manifest) -> Iterator[Published]:
-    """For writing the files that sum the runs up. The manifest then lists them as ours."""
-    with _lock(folder):
-        stored = read_manifest(folder)
-        if stored is None or obstacle(folder, manifest):
-            raise RunError(f"another command has taken {folder} over. Run this one again with another --out.")
-        yield (published := Published([], stored["plots_of"]))
-        files = sorted({*stored["files"], *(path.relative_to(folder).as_posix() for path in published.files)})
-        write_text(folder / MANIFEST, strict_json({**stored, "files": files, "plots_of": published.plots_of}))
-        for path in [*folder.glob(f"{PARTIAL}*"), *folder.glob(f"*/{PARTIAL}*")]:  # left by a killed command
-            with suppress(FileNotFoundError):
-                if path.parent == folder or time.time() - path.stat().st_mtime > 600:
-                    path.unlink()
+def _obstacle(folder: Path, manifest: Manifest) -> str | None:
+    """Why the experiment cannot use this folder as it stands, if there is a reason."""
+    if not folder.exists():
+        return None
+    names = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
+    stored = read_manifest(folder)
+    if stored is None:
+        return f"files that are not results of snnbench ({listed(names, 3)})" if names else None
+    change = next(changes(stored, manifest), None)
+    return f"another experiment ({change[:200]})" if change else None

@@ -59,4 +59,7 @@ class Plan:
     methods: dict[str, Any] = field(default_factory=dict)  # each method's own settings
     problems: dict[str, str] = field(default_factory=dict)  # a fingerprint of each problem's data
     inputs: dict[str, Path] = field(default_factory=dict)  # the input files, by name
+    paths: list[Path] = field(default_factory=list)  # the files and folders that the config names
+    featured: list[str] = field(default_factory=list)  # the methods that the experiment is about, not its baselines
+    notes: list[str] = field(default_factory=list)  # what a reader of the results must know of the inputs
     config_text: Callable[[Path], str] = str  # the full config, with paths relative to a folder

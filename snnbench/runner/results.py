@@ -10,11 +10,12 @@ import pandas as pd
 
 from snnbench.errors import InputError
 from snnbench.files import strict_json, write_csv, write_text
-from snnbench.runner.folder import FORMAT_VERSION, Manifest, method_ids, read_manifest
+from snnbench.runner.manifest import FORMAT_VERSION, Manifest, method_ids, read_manifest
 from snnbench.runner.plan import Record
 from snnbench.runner.store import Store
 from snnbench.stats.summary import summarize
 
+TABLES = ("runs.csv", "traces.csv", "summary.json")
 RUN_COLUMNS = ("problem", "method", "run", "seed", "score", "evaluations", "seconds")
 
 
@@ -53,7 +54,7 @@ class Results:
             set(pd.read_csv(folder / "runs.csv", usecols=["seed"])["seed"]),
             Store(folder, method_ids(manifest)),
         )
-        records = [record for record in own.records() if record.seed in seeds]
+        records = [record for _, record in own.records() if record.seed in seeds]
         if len(records) < len(seeds):
             raise InputError(
                 f"{folder}: {len(seeds) - len(records)} run file(s) are missing or damaged. Run its command again."
@@ -100,11 +101,10 @@ class Results:
             for method, records in methods.items()
         ]
 
-    def write_tables(self) -> list[Path]:
-        runs, traces, summary = (self.folder / name for name in ("runs.csv", "traces.csv", "summary.json"))
+    def write_tables(self, folder: Path) -> None:
+        runs, traces, summary = (folder / name for name in TABLES)
         write_csv(runs, pd.DataFrame(self.rows, dtype=object))
         steps = [(*record.key, *step) for record in self.records for step in record.outcome.trace]
         write_csv(traces, pd.DataFrame(steps, columns=["problem", "method", "run", "evaluations", "score"]))
         head = {"format_version": FORMAT_VERSION, "metric": self.metric, "maximize": self.maximize}
         write_text(summary, strict_json({**head, "summary": self.summary}))
-        return [runs, traces, summary]

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -62,12 +62,12 @@ class Store:
         record = read_record(self._path(key))
         return record if record and record.key == key else None
 
-    def records(self) -> Iterator[Record]:
-        """Every whole run of this experiment."""
-        for path in (self.folder / RUNS).glob("[!.]*.npz"):
+    def records(self, but: Iterable[Key] = ()) -> Iterator[tuple[Path, Record]]:
+        """Every whole run of this experiment, with its file."""
+        for path in set((self.folder / RUNS).glob("[!.]*.npz")) - {self._path(key) for key in but}:
             record = read_record(path)
             if record and record.key.method in self.experiments and path == self._path(record.key):
-                yield record
+                yield path, record
 
 
 def read_record(path: Path) -> Record | None:
