@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,14 @@ from snnbench.data.tables import table_of
 from snnbench.errors import InputError, RunError
 from snnbench.experiments import classifier_config, classify_series, classify_table
 from snnbench.experiments import encode as encoding
-from snnbench.experiments.config import OptimizerConfig, distinct, validate
+from snnbench.experiments.classify_table import Columns
+from snnbench.experiments.config import Experiment, OptimizerConfig, distinct, validate
 from snnbench.experiments.pretrained import read_network
 from snnbench.experiments.scores import Scores
 from snnbench.experiments.sources import Signals
 from snnbench.experiments.spikes import Encoding
 from snnbench.experiments.stream import Stream
+from snnbench.experiments.sweep import plan_sweep
 from snnbench.experiments.testing import AnyClassifier, best_models, load_model, model_of
 from snnbench.experiments.tuning import search
 from snnbench.optimizers.loop import Optimum, Problem
@@ -49,10 +51,17 @@ __all__ = [
 ]
 
 Setting = Value | Range | tuple[float, float]
+S = TypeVar("S", bound=Experiment)
 
 
 def _entry(value: Setting) -> Value | Range:
     return Range(*value) if isinstance(value, tuple) else value.item() if isinstance(value, np.generic) else value
+
+
+def _refuse(settings: Mapping[str, Any], *keys: str) -> None:
+    for key in keys:
+        if settings.get(key) is not None:
+            raise InputError(f"{key} is a key of the command line's configs only. Drop it.")
 
 
 def _records(plan: Plan, jobs: int | None) -> list[Record]:
@@ -86,6 +95,7 @@ def encode(
     than `max_afr` spikes a sample (1/3), or for the fewest spikes that reach `min_snr` dB. `settings` are further
     keys of the command's config.
     """
+    _refuse(settings, "command", "out", "sweep")
     array = np.asarray(signal)
     if rate is not None and not 0 < rate < np.inf:
         raise InputError(f"rate must be above 0, not {rate}.")
@@ -93,6 +103,7 @@ def encode(
     if array.ndim == 2 and array.shape[1] > array.shape[0] and names is None:
         raise InputError(f"the shape {array.shape} has more channels than samples. Transpose it, or pass names.")
     if names is not None:
+        names = [names] if isinstance(names, str) and len(channels) == 1 else names
         if len(names) != len(channels):
             raise InputError(f"there are {len(channels)} channels, but {len(names)} names.")
         distinct("channel", names, "Rename one.")
@@ -173,6 +184,7 @@ def classify(
     `settings` are further keys of the command's
     config, such as `timesteps=4` or `neuron="lif"`.
     """
+    _refuse(settings, "command", "out")
     pairs = {"x": (x, y), **({"test": test} if test else {})}
     for place, (rows, labels) in pairs.items():
         if np.shape(labels) != (len(rows),) or (
@@ -180,23 +192,32 @@ def classify(
         ):
             raise InputError(f"{place} has {len(rows)} rows, so its labels and groups need the shape ({len(rows)},).")
     settings |= {"runs": runs, "seed": seed}
-    if settings.pop("series", False):
-        trials = [
-            from_arrays([np.asarray(one, float) for one in rows], list(map(str, labels)))
-            for rows, labels in pairs.values()
-        ]
-        train = replace(
-            trials[0],
-            rate=settings.pop("rate", None),
-            groups=None if groups is None else list(map(str, np.asarray(groups))),
-        )
-        plan = classify_series.plan_series(
-            validate(classify_series.Settings, settings), series_set("data", train, trials[1] if test else None)
-        )
-    else:
+    if not settings.pop("series", False):
         plan = _table_plan(pairs, groups, model, settings)
+    elif model is None:
+        plan = _series_plan(pairs, groups, settings)
+    else:
+        raise InputError("model is a network for a table, so it does not go with series=True.")
     records = _records(plan, jobs)
     return Classification(pd.DataFrame(rows_of(records)), {m: model_of(r) for m, r in best_models(records).items()})
+
+
+def _swept(model: type[S], settings: dict[str, Any], plan: Callable[[S], Plan]) -> Plan:
+    def make(variant: dict[str, Any]) -> Plan:
+        return plan(validate(model, variant))
+
+    return plan_sweep(model, settings, Path(), make) if settings.get("sweep") else make(settings)
+
+
+def _series_plan(pairs: dict[str, Any], groups: ArrayLike | None, settings: dict[str, Any]) -> Plan:
+    train, *test = (
+        from_arrays([np.asarray(one, float) for one in rows], list(map(str, labels))) for rows, labels in pairs.values()
+    )
+    names = None if groups is None else list(map(str, np.asarray(groups)))
+    dataset = series_set(
+        "data", replace(train, rate=settings.pop("rate", None), groups=names), test[0] if test else None
+    )
+    return _swept(classify_series.Settings, settings, lambda config: classify_series.plan_series(config, dataset))
 
 
 def _table_plan(pairs: dict[str, Any], groups: ArrayLike | None, model: Any, settings: dict[str, Any]) -> Plan:
@@ -207,17 +228,23 @@ def _table_plan(pairs: dict[str, Any], groups: ArrayLike | None, model: Any, set
             {ADDED_GROUPS: np.asarray(groups)} if groups is not None and place == "x" else {}
         )
         tables[place] = replace(table, frame=table.frame.join(pd.DataFrame(extra, table.frame.index)))
-    columns = settings.pop("ignore", []), settings.pop("categorical", []), None if groups is None else ADDED_GROUPS
-    dataset = classify_table.dataset_of("data", tables, ADDED_LABELS, *columns)
-    own: dict[str, Any] = {} if model is None else {"pretrained": {}}
-    config = validate(classifier_config.Settings, own | settings)
-    if model is None or isinstance(model, str | Path):
-        network = None if model is None else read_network(Path(model))
-    else:
+    columns = validate(Columns, {key: settings.pop(key) for key in Columns.model_fields if key in settings})
+    if groups is not None and "group" in settings:
+        raise InputError("give either groups or the name of their column as group, not both.")
+    group = settings.pop("group", None) if groups is None else ADDED_GROUPS
+    dataset = classify_table.dataset_of("data", tables, ADDED_LABELS, columns, group)
+
+    def plan(config: classifier_config.Settings) -> Plan:
+        if config.pretrained and config.pretrained.path:
+            raise InputError("give your network as model=, not as pretrained.path.")
+        if model is None or isinstance(model, str | Path):
+            return classify_table.plan_dataset(config, dataset, None if model is None else read_network(Path(model)))
         from snnbench.networks.from_torch import from_module
 
         network = from_module(model, tuple(config.shape or [len(dataset.schema.numeric)]))
-    return classify_table.plan_dataset(config, dataset, network)
+        return classify_table.plan_dataset(config, dataset, network)
+
+    return _swept(classifier_config.Settings, settings if model is None else {"pretrained": {}} | settings, plan)
 
 
 def compare_methods(scores: Mapping[str, ArrayLike], *, maximize: bool = True) -> "Comparison":

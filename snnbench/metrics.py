@@ -7,6 +7,8 @@ import numpy as np
 from snnbench.space import Array
 
 SIGNAL_METRICS = ("snr", "snr_centered", "snr_shifted", "smape", "smape_shifted", "afr", "rmse", "r2")
+FLAT_SNR = 0.1  # dB about the mean, below which a reconstruction is no better than a flat line
+STRETCHES = 20  # that a signal is cut into to find its quieter half
 LOWER_IS_BETTER = frozenset(
     {
         "smape",
@@ -63,18 +65,36 @@ def signal_metrics(signal: Array, rebuilt: Array, spikes: int) -> dict[str, floa
     return {name: found[name] for name in SIGNAL_METRICS}
 
 
+def quiet_snr(signal: Array, rebuilt: Array) -> float:
+    """The SNR about the mean in the quieter half of the signal, which a loud stretch cannot flatter.
+
+    It is NaN where that half is flat, and so has nothing to lose.
+    """
+    size = max(len(signal) // STRETCHES, 1)
+    stretches, errors = (x[: len(x) // size * size].reshape(-1, size) for x in (signal, signal - rebuilt))
+    loudness = np.square(stretches - np.median(signal)).sum(axis=1)
+    quiet = loudness.argsort(kind="stable")[: len(stretches) // 2]
+    if np.ptp(stretches[quiet]) == 0:
+        return np.nan
+    return float(error_metrics(stretches[quiet].ravel())["snr_centered"](np.square(errors[quiet]).sum()))
+
+
 def confusion(y: Array, probabilities: Array) -> Array:
     """Counts of rows by true class (down) and predicted class (across)."""
     classes = probabilities.shape[1]
     return np.bincount(y * classes + probabilities.argmax(axis=1), minlength=classes**2).reshape(classes, classes)
 
 
+def squared_errors(y: Array, probabilities: Array) -> Array:
+    """Each row's mean squared difference between its class probabilities and its one-hot label."""
+    return np.square(probabilities - (np.arange(probabilities.shape[1]) == y[:, None])).mean(axis=1)
+
+
 def classifier_metrics(y: Array, probabilities: Array) -> dict[str, float]:
     """`rmse` is between the class probabilities (rows, classes) and the one-hot labels."""
     right = probabilities.argmax(axis=1) == y
-    errors = probabilities - (np.arange(probabilities.shape[1]) == y[:, None])
     return {
         "accuracy": float(right.mean()),
         "balanced_accuracy": float(np.mean([right[y == label].mean() for label in np.unique(y)])),
-        "rmse": float(np.sqrt(np.square(errors).mean())),
+        "rmse": float(np.sqrt(squared_errors(y, probabilities).mean())),
     }

@@ -7,7 +7,7 @@ import os
 import sys
 import warnings
 
-from snnbench.errors import InputError, RunError
+from snnbench.errors import InputError, InputWarning, RunError
 
 
 def main() -> None:
@@ -18,6 +18,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a user's names
     warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
+    warnings.simplefilter("default", InputWarning)  # these are output, whatever PYTHONWARNINGS says
     warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces a worker that has grown, and loses nothing
     try:
         app(prog_name="snnbench")

@@ -8,7 +8,9 @@ import typer
 from snnbench import __version__
 from snnbench.cli.flags import (
     ClassifyFlags,
+    CompareFlags,
     EncodeFlags,
+    EncoderFlags,
     OutputFlags,
     Part,
     RunFlags,
@@ -19,6 +21,7 @@ from snnbench.cli.flags import (
     grouped,
     option,
 )
+from snnbench.errors import InputError
 
 app = typer.Typer(
     add_completion=False,
@@ -84,26 +87,30 @@ def decode(
 
 @app.command()
 @grouped
-def optimize(source: Signal, signals: SignalFlags, search: SearchFlags, run: RunFlags, output: OutputFlags) -> None:
+def optimize(
+    source: Signal, signals: SignalFlags, own: EncoderFlags, search: SearchFlags, run: RunFlags, output: OutputFlags
+) -> None:
     """Compare optimisers over seeded runs.
 
     INPUT may also be a test function: sphere, rastrigin or griewank, each also with -shifted.
     """
-    _run("optimize", source, output, run, signals, search)
+    _run("optimize", source, output, run, signals, own, search)
 
 
 @app.command()
 @grouped
-def gridsearch(source: Signal, signals: SignalFlags, run: RunFlags, output: OutputFlags) -> None:
+def gridsearch(source: Signal, signals: SignalFlags, own: EncoderFlags, run: RunFlags, output: OutputFlags) -> None:
     """Score every point of a grid of an encoder's parameters."""
-    _run("gridsearch", source, output, run, signals)
+    _run("gridsearch", source, output, run, signals, own)
 
 
 @app.command()
 @grouped
-def compare(source: Signal, signals: SignalFlags, search: TuneFlags, run: RunFlags, output: OutputFlags) -> None:
+def compare(
+    source: Signal, signals: SignalFlags, own: CompareFlags, search: TuneFlags, run: RunFlags, output: OutputFlags
+) -> None:
     """Tune every encoder at several budgets of spikes."""
-    _run("compare", source, output, run, signals, search)
+    _run("compare", source, output, run, signals, own, search)
 
 
 @app.command()
@@ -184,9 +191,9 @@ def stats(
     metric: Annotated[str | None, option("--metric", "COLUMN", "The column to compare. Default: score.")] = None,
     by: Annotated[str | None, option("--by", "COLUMN", "Compare this column's values, as of a sweep.")] = None,
     part: Part = None,
-    minimize: Annotated[bool | None, option("--minimize/--maximize", None, "Default: as the metric implies.")] = None,
+    minimize: Annotated[bool | None, option("--minimize/--maximize", None, "Default: as the metric is named.")] = None,
 ) -> None:
-    """Test which method is best: Friedman and Wilcoxon tests."""
+    """Test which method is best."""
     from snnbench.cli import tools
 
     tools.stats(paths, tools.Question(metric, by, part, None if minimize is None else not minimize), output)
@@ -213,6 +220,8 @@ def reproduce(
 
     if name:
         publishing.reproduce(name, quick, work, output)
+    elif quick or work != WorkFlags() or output.out or output.force:
+        raise InputError("these flags need a NAME to run. `snnbench reproduce` alone lists the names.")
     else:
         publishing.list_items(output.json)
 

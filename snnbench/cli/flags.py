@@ -19,8 +19,19 @@ Part = Annotated[str | None, option("--part", "NAME", "A workbook's sheet, or a 
 Fixed = Annotated[list[str] | None, option("--param", "KEY=VALUE", "Fix an encoder's parameter. Repeats.")]
 
 
+# A list, so that a second one is refused and not dropped.
+OneEncoder = Annotated[list[str] | None, option("--encoder", "NAME", "See `snnbench list`.")]
+MaxAfr = Annotated[float | None, option("--max-afr", "X", "Most spikes a sample.")]
+MinSnr = Annotated[float | None, option("--min-snr", "DB", "Seek the fewest spikes that reach this SNR.")]
+Causal = Annotated[bool, option("--causal", None, "Only encoders that can run on a live signal.")]
+
+
+class Flags:
+    """A group of flags, each a field of a dataclass."""
+
+
 @dataclass(frozen=True)
-class OutputFlags:
+class OutputFlags(Flags):
     out: Annotated[Path | None, option("--out", "DIR", "Result folder. Default: one under results/.")] = None
     json: Annotated[bool, option("--json", None, "Print one JSON document, and nothing else.")] = False
     quiet: Annotated[bool, option("--quiet", None, "Print no progress and no tables.")] = False
@@ -28,7 +39,7 @@ class OutputFlags:
 
 
 @dataclass(frozen=True)
-class WorkFlags:
+class WorkFlags(Flags):
     seed: Annotated[int | None, option("--seed", "N", "The experiment's seed. Default: 1.")] = None
     jobs: Annotated[int | None, option("--jobs", "N", "Worker processes. Default: one a core.")] = None
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Run on this Dask cluster.")] = None
@@ -42,7 +53,7 @@ class RunFlags(WorkFlags):
 
 
 @dataclass(frozen=True)
-class SignalFlags:
+class SignalFlags(Flags):
     rate: Annotated[float | None, option("--rate", "HZ", "Sampling rate. Default: the file's.")] = None
     channel: Annotated[list[str] | None, option("--channel", "NAME", "Take this channel. Repeats.")] = None
     start: Annotated[int | None, option("--start", "N", "First sample, from 0.")] = None
@@ -50,15 +61,27 @@ class SignalFlags:
     fill_gaps: Annotated[bool, option("--fill-gaps", None, "Interpolate over missing samples.")] = False
     channels_in: Layout = None
     part: Part = None
-    encoder: Annotated[str | None, option("--encoder", "NAME", "See `snnbench list`.")] = None
-    param: Fixed = None
-    max_afr: Annotated[float | None, option("--max-afr", "X", "Most spikes a sample.")] = None
-    min_snr: Annotated[float | None, option("--min-snr", "DB", "Seek the fewest spikes that reach this SNR.")] = None
-    causal: Annotated[bool, option("--causal", None, "Only encoders that can run on a live signal.")] = False
 
 
 @dataclass(frozen=True)
-class EncodeFlags:
+class CompareFlags(Flags):
+    encoder: Annotated[list[str] | None, option("--encoder", "NAME", "Repeats. Default: all.")] = None
+    param: Fixed = None
+    max_afr: Annotated[float | None, option("--max-afr", "X", "The largest budget of spikes a sample.")] = None
+    causal: Causal = False
+
+
+@dataclass(frozen=True)
+class EncoderFlags(Flags):
+    encoder: OneEncoder = None
+    param: Fixed = None
+    max_afr: MaxAfr = None
+    min_snr: MinSnr = None
+
+
+@dataclass(frozen=True)
+class EncodeFlags(EncoderFlags):
+    causal: Causal = False
     shared: Annotated[bool, option("--shared", None, "One set of parameters for all channels and files.")] = False
     parameters_from: Annotated[
         Path | None, option("--parameters-from", "RESULT", "Use an earlier result's parameters as they are.")
@@ -66,31 +89,31 @@ class EncodeFlags:
 
 
 @dataclass(frozen=True)
-class SearchFlags:
+class SearchFlags(Flags):
     optimizer: Annotated[list[str] | None, option("--optimizer", "NAME", "See `snnbench list`. Repeats.")] = None
     runs: Annotated[int | None, option("--runs", "N", "Seeded runs of each method.")] = None
     evaluations: Annotated[int | None, option("--evaluations", "N", "The exact budget of a search.")] = None
 
 
 @dataclass(frozen=True)
-class TuneFlags:
-    optimizer: Annotated[str | None, option("--optimizer", "NAME", "See `snnbench list`.")] = None
+class TuneFlags(Flags):
+    optimizer: Annotated[list[str] | None, option("--optimizer", "NAME", "See `snnbench list`.")] = None
     evaluations: Annotated[int | None, option("--evaluations", "N", "Default: thousands; fewer cost fidelity.")] = None
 
 
 @dataclass(frozen=True)
-class ClassifyFlags:
+class ClassifyFlags(Flags):
     target: Annotated[str | None, option("--target", "COLUMN", "The column of labels.")] = None
     test: Annotated[Path | None, option("--test", "FILE", "Test rows. Default: a fifth of INPUT.")] = None
     part: Part = None
-    group: Annotated[str | None, option("--group", "COLUMN", "Keep each group's rows on one side of a split.")] = None
+    group: Annotated[str | None, option("--group", "COLUMN", "Rows to keep on one side of a split, or none.")] = None
     series: Annotated[bool, option("--series", None, "Each row of the table is a time series.")] = False
     labels: Annotated[Path | None, option("--labels", "FILE", "The labels of a folder of recordings.")] = None
-    channels_in: Layout = None
-    encoder: Annotated[str | None, option("--encoder", "NAME", "For time series. Default: sf.")] = None
-    param: Fixed = None
-    network: Annotated[Path | None, option("--network", "FILE.onnx", "Convert your own trained network.")] = None
-    timesteps: Annotated[int | None, option("--timesteps", "N", "Simulated steps for each row. Default: 8.")] = None
+    channels_in: Annotated[str | None, option("--channels-in", "rows|columns", "For a folder of recordings.")] = None
+    encoder: Annotated[list[str] | None, option("--encoder", "NAME", "For time series. Default: sf.")] = None
+    param: Annotated[list[str] | None, option("--param", "KEY=VALUE", "For time series: fix the encoder's.")] = None
+    network: Annotated[Path | None, option("--network", "FILE.onnx", "For tables: your own trained network.")] = None
+    timesteps: Annotated[int | None, option("--timesteps", "N", "For tables: simulated steps. Default: 8.")] = None
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

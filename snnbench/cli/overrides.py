@@ -1,18 +1,35 @@
-"""Puts flags into a config's data, before it is checked."""
+"""Where a flag becomes a config key. Flags win over the file, and over its sweep."""
 
 import copy
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from snnbench.cli.flags import ClassifyFlags, EncodeFlags, OutputFlags, RunFlags, SearchFlags, SignalFlags, TuneFlags
+from snnbench.cli.flags import Flags
 from snnbench.errors import InputError, located
 from snnbench.experiments.config import Experiment, read_config
-from snnbench.experiments.keys import Data, as_list, assign, is_called, section
-from snnbench.experiments.kinds import command_of, experiment_of, model_of, plan_of
+from snnbench.experiments.keys import Data, Place, as_list, assign, is_called, section
+from snnbench.experiments.kinds import OPTIMIZE_KEYS, command_of, experiment_of, model_of, plan_of
+from snnbench.experiments.sweep import flattened
 from snnbench.experiments.yaml_text import key_name, parse_yaml
 from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Plan
+
+# Every other flag sets the key of its own name. Where there are two, the config has one of them.
+KEYS = {
+    "channel": ["signals.channels"],
+    "rate": ["signals.rate"],
+    "start": ["signals.start"],
+    "stop": ["signals.stop"],
+    "fill_gaps": ["signals.fill_gaps"],
+    "channels_in": ["signals.channels_in", "channels_in"],
+    "part": ["signals.part", "part"],
+    "network": ["pretrained.path"],
+    "encoder": ["encoder", "encoders"],
+    "optimizer": ["optimizer", "optimizers"],
+}
+NO_KEY = {"json", "quiet", "force", "scheduler", "shard", "dry_run"}  # they steer the command, not the experiment
 
 
 @dataclass(frozen=True)
@@ -23,25 +40,37 @@ class Request:
     flags_change_file: bool
 
 
-def request(command: str | None, source: str, groups: tuple[Any, ...]) -> Request:
+@dataclass(frozen=True)
+class Override:
+    """What one flag has set."""
+
+    flag: str
+    key: str
+    value: Any
+    places: list[Place]
+
+
+def request(command: str | None, source: str, groups: tuple[Flags, ...]) -> Request:
     """What INPUT, a YAML file or data, asks for with the flags."""
     file = Path(source) if source.lower().endswith((".yaml", ".yml")) or command is None else None
     data, lines = read_config(file) if file else ({}, {})
     command = command or command_of(data)
-    data = data if file else _config_of(experiment_of(command).Config, source)
-    data |= {"series": True} if any(getattr(group, "series", False) for group in groups) else {}
+    if not file:
+        data = _config_of(experiment_of(command).Config, source)
+    elif command == "gridsearch" and data.keys() & OPTIMIZE_KEYS and command_of(data) == "optimize":
+        data = {key: value for key, value in data.items() if key not in OPTIMIZE_KEYS}
+    flags = {name: value for group in groups for name, value in vars(group).items() if name not in NO_KEY}
+    flags = {name: value for name, value in flags.items() if value is not None and value is not False}
+    written = copy.deepcopy(data)
+    if flags.pop("series", False):
+        data["series"] = True
     model = model_of(command, data, file.parent if file else Path())
-    before = copy.deepcopy(data)
-    for group in groups:
-        _APPLY[type(group)](data, group, model)
-        if not isinstance(group, RunFlags) and (extra := data.keys() - before.keys() - model.model_fields.keys()):
-            raise InputError(f"--{min(extra).replace('_', '-')} does not apply to this command.")
-    if isinstance(before.get("sweep"), dict) and isinstance(
-        data["sweep"], dict
-    ):  # a flag wins over the file's sweep too
-        data["sweep"] = {key: values for key, values in data["sweep"].items() if data.get(key) == before.get(key)}
-    changed = {key for key in data if data[key] != before.get(key)} - {"out", "jobs"}
-    return Request(*plan_of(command, data, file, lines), file, bool(changed))
+    overrides = [override for name, value in flags.items() for override in _apply(model, data, name, value)]
+    if data.get("sweep"):
+        data["sweep"] = _sweep_under(overrides, model, data, written.get("sweep"))
+    changed = {key for key in data if data[key] != written.get(key)} - {"out", "jobs", "sweep"}
+    swept = any(override.key.startswith("sweep") for override in overrides)
+    return Request(*plan_of(command, data, file, lines), file, bool(changed) or swept)
 
 
 def _config_of(model: type[Experiment], source: str) -> Data:
@@ -51,90 +80,93 @@ def _config_of(model: type[Experiment], source: str) -> Data:
     return {"functions" if is_function and "functions" in model.model_fields else "signals": [source]}
 
 
-def _given(**values: Any) -> Data:
-    return {key: value for key, value in values.items() if value is not None and value is not False}
+def _apply(model: type[Experiment], data: Data, name: str, value: Any) -> Iterator[Override]:
+    flag = f"--{name.replace('_', '-')}"
+    if name == "set":
+        yield from _assignments(model, data, flag, value, lambda key: key)
+    elif name == "param":
+        yield from _parameters(model, data, value)
+    elif name in ("encoder", "optimizer"):
+        yield _choose_methods(data, flag, _key_of(model, name, flag), value)
+    else:
+        key, value = _key_of(model, name, flag), value.absolute() if isinstance(value, Path) else value
+        if key.startswith("signals.") and not data.get("signals"):
+            raise InputError(f"{flag} needs signals, and there are none.")
+        yield Override(flag, key, value, assign(model, data, key, value))
 
 
-def _output(data: Data, flags: OutputFlags, model: type[Experiment]) -> None:
-    data |= _given(out=flags.out and flags.out.absolute())
+def _key_of(model: type[Experiment], name: str, flag: str) -> str:
+    for key in KEYS.get(name, [name]):
+        if key.partition(".")[0] in model.model_fields:
+            return key
+    raise InputError(f"{flag} does not apply to this kind of input.")
 
 
-def _run(data: Data, flags: RunFlags, model: type[Experiment]) -> None:
-    data |= _given(seed=flags.seed, jobs=flags.jobs)
-    for assignment in flags.set or ():
-        with located(f"--set {assignment}"):
-            assign(model, data, *_split(assignment))
+def _choose_methods(data: Data, flag: str, key: str, names: list[str]) -> Override:
+    """A method keeps the settings that the file gives it. Those of another do not carry over."""
+    in_file = as_list(data.get(key))
+    chosen = [section(key, next((own for own in in_file if is_called(own, name)), name)) for name in names]
+    if key.endswith("s"):
+        data[key] = chosen
+        return Override(flag, key, chosen, [(key, index, "name") for index in range(len(chosen))])
+    if len(chosen) > 1:
+        raise InputError(f"this command takes one {flag}. For several, sweep the key {key}.")
+    data[key] = chosen[0]
+    return Override(flag, key, chosen[0], [(key, "name")])
 
 
-def _encoder(data: Data, name: str | None, parameters: list[str] | None, model: type[Experiment]) -> None:
-    if name and not is_called(data.get("encoder"), name):
-        data["encoder"] = {"name": name}  # another encoder's parameters do not carry over
-    seen = set()
-    for assignment in parameters or ():
-        with located(f"--param {assignment}"):
-            key, value = _split(assignment)
-            if key_name(key) in seen:
-                raise InputError(f"{key} is given twice. Keep one.")
-            seen.add(key_name(key))
-            assign(model, data, f"encoder.{key}", value)
+def _parameters(model: type[Experiment], data: Data, assignments: list[str]) -> Iterator[Override]:
+    key = _key_of(model, "encoder", "--param")
+    if key == "encoders" and not data.get(key):
+        data[key] = ["auto"]
+    names = [key_name(assignment.partition("=")[0]) for assignment in assignments]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"--param {repeated[0]} is given twice. Keep one.")
+    yield from _assignments(model, data, "--param", assignments, lambda name: f"{key}.{name}")
 
 
-def _signals(data: Data, flags: SignalFlags, model: type[Experiment]) -> None:
-    shared = _given(
-        rate=flags.rate, channels=flags.channel, start=flags.start, stop=flags.stop, fill_gaps=flags.fill_gaps
-    )
-    shared |= _given(channels_in=flags.channels_in, part=flags.part)
-    if "signals" in data:
-        sources = [section("signals", source) for source in as_list(data["signals"])]
-        data["signals"] = [source | shared if isinstance(source, dict) else source for source in sources]
-    elif shared:
-        raise InputError("flags such as --rate and --channel need signals, and there are none.")
-    _encoder(data, flags.encoder, flags.param, model)
-    if "encoders" in model.model_fields and (flags.encoder or flags.param):
-        data["encoders"] = [data.pop("encoder")]
-    data |= _given(max_afr=flags.max_afr, min_snr=flags.min_snr, causal=flags.causal)
+def _assignments(
+    model: type[Experiment], data: Data, flag: str, assignments: list[str], key_of: Callable[[str], str]
+) -> Iterator[Override]:
+    for assignment in assignments:
+        with located(f"{flag} {assignment}"):
+            name, equals, text = assignment.partition("=")
+            if not (name and equals):
+                raise InputError("write it as KEY=VALUE.")
+            is_yaml = text.strip().startswith(("[", "{", "'", '"', "null"))
+            value = parse_yaml(text)[0] if is_yaml else text.strip() or None
+            places = assign(model, data, key_of(name), value)
+        yield Override(f"{flag} {name}", key_of(name), value, places)
 
 
-def _encode(data: Data, flags: EncodeFlags, model: type[Experiment]) -> None:
-    data |= _given(shared=flags.shared, parameters_from=flags.parameters_from and flags.parameters_from.absolute())
+def _is_within(inner: Place, outer: Place) -> bool:
+    return inner[: len(outer)] == outer
 
 
-def _search(data: Data, flags: SearchFlags, model: type[Experiment]) -> None:
-    data |= _given(runs=flags.runs, evaluations=flags.evaluations)
-    if flags.optimizer:
-        listed = as_list(data.get("optimizers"))  # an optimiser keeps the settings that the file gives it
-        data["optimizers"] = [next((own for own in listed if is_called(own, name)), name) for name in flags.optimizer]
+def _sweep_under(overrides: list[Override], model: type[Experiment], data: Data, of_file: Any) -> Data:
+    """The sweep without the keys that a flag has settled. A flag that sets a part of a swept key is swept after it."""
+    in_file = dict(flattened(of_file)) if of_file else {}
+    sweep: Data = {}
+    last: Data = {}
+    for key, values in flattened(data["sweep"]):
+        try:
+            swept = assign(model, copy.deepcopy(data), key, values[0])
+        except InputError:  # it may name a method that a flag has taken off the list
+            swept = [(key.partition(".")[0],)]
+        clashing = [
+            override
+            for override in overrides
+            if any(_is_within(a, b) or _is_within(b, a) for a in swept for b in override.places)
+        ]
+        winner = next((override for override in clashing if _settles(override, swept)), None)
+        if winner and in_file.get(key) != values:
+            raise InputError(f"{winner.flag} contradicts the sweep over {key}. Drop one of the two.")
+        if not winner:
+            sweep[key] = values
+            last |= {o.key: [str(o.value) if isinstance(o.value, Path) else o.value] for o in clashing}
+    return sweep | last
 
 
-def _tune(data: Data, flags: TuneFlags, model: type[Experiment]) -> None:
-    data |= _given(evaluations=flags.evaluations)
-    if flags.optimizer and not is_called(data.get("optimizer"), flags.optimizer):
-        data["optimizer"] = flags.optimizer
-
-
-def _classify(data: Data, flags: ClassifyFlags, model: type[Experiment]) -> None:
-    data |= _given(
-        target=flags.target, timesteps=flags.timesteps, test=flags.test and flags.test.absolute(), part=flags.part
-    )
-    data |= _given(group=flags.group, labels=flags.labels and flags.labels.absolute(), channels_in=flags.channels_in)
-    _encoder(data, flags.encoder, flags.param, model)
-    if flags.network:
-        assign(model, data, "pretrained.path", flags.network.absolute())
-
-
-def _split(assignment: str) -> tuple[str, Any]:
-    key, equals, text = assignment.partition("=")
-    if not (key and equals):
-        raise InputError("write it as KEY=VALUE.")
-    return key, parse_yaml(text)[0] if text.strip().startswith(("[", "{", "'", '"', "null")) else text.strip() or None
-
-
-_APPLY: dict[type, Any] = {
-    OutputFlags: _output,
-    RunFlags: _run,
-    SignalFlags: _signals,
-    SearchFlags: _search,
-    TuneFlags: _tune,
-    EncodeFlags: _encode,
-    ClassifyFlags: _classify,
-}
+def _settles(override: Override, swept: list[Place]) -> bool:
+    names_a_method = override.places[0][-1] == "name"
+    return names_a_method or all(any(_is_within(place, own) for own in override.places) for place in swept)

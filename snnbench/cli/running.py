@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from snnbench.cli.flags import OutputFlags, RunFlags
+from snnbench.cli.flags import Flags, OutputFlags, RunFlags
 from snnbench.cli.overrides import request
 from snnbench.cli.progress import say_compiling, tracked
 from snnbench.errors import InputError, InputWarning, RunError, listed
@@ -35,7 +35,7 @@ def parse_shard(text: str | None, force: bool) -> tuple[int, int] | None:
     return int(match[1]), int(match[2])
 
 
-def run_experiment(command: str | None, source: str, output: OutputFlags, flags: RunFlags, *groups: Any) -> Batch:
+def run_experiment(command: str | None, source: str, output: OutputFlags, flags: RunFlags, *groups: Flags) -> Batch:
     """Without a command, the config tells it."""
     shard = parse_shard(flags.shard, output.force)
     asked = request(command, source, (output, *groups, flags))
@@ -78,8 +78,8 @@ def raise_failures(batch: Batch, failures: list[Failure]) -> None:
     if failures:
         causes = "".join(f"\n  {f.key.problem}, {f.key.method}, run {f.key.run}: {f.cause}" for f in failures[:20])
         raise RunError(
-            f"{len(failures)} of {len(batch.runs)} runs failed. The others are kept in {batch.folder.path}, and the same "
-            f"command tries these again.{causes}"
+            f"{len(failures)} of {len(batch.runs)} runs failed. The others are kept in {batch.folder.path}, and the "
+            f"same command tries these again.{causes}"
         )
 
 

@@ -1,6 +1,7 @@
 """The commands that run no experiment."""
 
 import sys
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from snnbench.cli.running import present
 from snnbench.data.recordings import Hints
 from snnbench.data.series import read_unlabelled
 from snnbench.data.tables import read_table
-from snnbench.errors import InputError, located, lookup
+from snnbench.errors import InputError, InputWarning, listed, located, lookup
 from snnbench.experiments.kinds import experiment_of
 from snnbench.experiments.model import Classifier
 from snnbench.experiments.scores import Question, read_scores
@@ -42,8 +43,15 @@ def writable(path: Path, force: bool, inputs: list[Path], *suffixes: str) -> Pat
     return path
 
 
+def _load_spikes(path: Path) -> Encoding:
+    encoding = Encoding.load(path)
+    if clipped := [channel.name for channel in encoding.channels if channel.clipped]:
+        warnings.warn(f"artefacts were clipped before encoding, in: {listed(clipped)}.", InputWarning, stacklevel=1)
+    return encoding
+
+
 def decode(spikes: Path, out: Path, force: bool) -> None:
-    encoding = Encoding.load(spikes)
+    encoding = _load_spikes(spikes)
     frame = pd.DataFrame(encoding.decode(), columns=[channel.name for channel in encoding.channels], copy=False)
     write_csv(writable(out, force, [spikes], ".csv", ".txt", ""), frame)
     print(f"Wrote {out}: {frame.shape[1]} channel(s) of {len(frame)} samples.")
@@ -57,8 +65,9 @@ def _converted(model: AnyClassifier) -> Classifier:
 
 def predict(model: Path, source: Path, out: Path | None, part: str | None, nir: str | None, force: bool) -> None:
     classifier, inputs = load_model(model), [model, source]
+    Hints(part=part).check([source])
     if isinstance(classifier, SeriesClassifier) and not nir:
-        trials = read_unlabelled(source, classifier.front.label_column, Hints(part=part))
+        trials = read_unlabelled(source, classifier.front.label_column, classifier.front.left_out, Hints(part=part))
         inputs += trials.files
         with located(source):
             names, probabilities = {"trial": trials.names}, classifier.probabilities(trials)
@@ -79,7 +88,9 @@ def predict(model: Path, source: Path, out: Path | None, part: str | None, nir: 
 
 def export(source: Path, out: Path, for_snntorch: bool, force: bool) -> None:
     if out.suffix.lower() == ".csv":
-        events = Encoding.load(source).events()
+        if for_snntorch:
+            raise InputError("--snntorch is for a model's .nir file, not for spikes. Drop it.")
+        events = _load_spikes(source).events()
         write_csv(writable(out, force, [source]), events)
         print(f"Wrote {out}: {len(events)} spikes.")
         return
@@ -112,10 +123,11 @@ def fetch(name: str, force: bool) -> None:
 
 
 def stats(paths: list[Path], question: Question, output: OutputFlags) -> None:
+    Hints(part=question.sheet).check(paths)
     scores, inputs = read_scores(paths, question)
     comparison = scores.compare()
     manifest = manifest_for(
-        Plan("stats", metric=scores.metric, maximize=scores.maximize, settings=asdict(question), inputs=inputs)
+        Plan("stats", metric=scores.metric, maximize=comparison.maximize, settings=asdict(question), inputs=inputs)
     )
     path = choose(manifest, output.out, paths[0].resolve().stem, output.force)
     folder = ResultFolder(path, manifest, [*paths, *inputs.values()])
@@ -134,13 +146,10 @@ def stats(paths: list[Path], question: Question, output: OutputFlags) -> None:
 
 
 def init(command: str, out: Path | None, schema: bool, force: bool) -> None:
-    if schema:
-        print(strict_json(experiment_of(command).Config.model_json_schema()), end="")
-        return
-    text = template(command)
-    if str(out) == "-":
+    text = strict_json(experiment_of(command).Config.model_json_schema()) if schema else template(command)
+    if str(out) == "-" or (schema and out is None):
         print(text, end="")
     else:
         out = writable(out or Path(f"{command.lower()}.yaml"), force, [])
         write_text(out, text)
-        print(f"Wrote {out}. Run it with: snnbench {command.lower()} {out}")
+        print(f"Wrote {out}." if schema else f"Wrote {out}. Run it with: snnbench {command.lower()} {out}")

@@ -149,7 +149,7 @@ def from_arrays(
         test_rows=test_rows,
         shape=shape,
         inputs=inputs,
-    )
+    ).with_groups(None, [f"row {number + 1}" for number in range(test_rows)])
 
 
 def fetch(name: str) -> Path:

@@ -1,27 +1,25 @@
-"""Labelled tables, and their split into training, validation and test rows."""
+"""Labelled tables."""
 
 import hashlib
-import re
-import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from snnbench.data import copies
+from snnbench.data.identifiers import Identifiers, find_identifiers, group_names
 from snnbench.data.layout import TARGET_NAMES
 from snnbench.data.numbers import is_gap
 from snnbench.data.tables import Table, fold, match_name
-from snnbench.errors import InputError, InputWarning, listed
+from snnbench.errors import InputError, listed
 from snnbench.space import Array
 
-_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|no|nr|index)($|[\W_]))|[a-z](ID|Id)$")
 _NO_LABEL = {"", "?", "NA", "N/A", "n/a", "#N/A", "NULL"}
 LARGEST = 1e30  # networks compute in float32
-MOST_VALIDATION_ROWS = 5000
-GROUP_DRAWS = 200
 ADDED_LABELS, ADDED_GROUPS = "(label)", "(group)"  # columns that the Python API adds to a table
 
 
@@ -47,14 +45,33 @@ class Features:
         return len(self.numbers)
 
 
+@dataclass(frozen=True)
+class Groups:
+    names: Array  # each row's, as text; empty where it has none
+    found_in: str | None = None  # the column, if the user did not ask for it
+
+    def notes(self, training_rows: int) -> list[str]:
+        """A group on both sides of the user's own split is an error if they asked for groups, and else is named."""
+        both = sorted(set(self.names[:training_rows]) & set(self.names[training_rows:]) - {""})
+        if self.found_in is None:
+            if both:
+                raise InputError(f"the group '{both[0]}' has both training and test rows. Move them to one side.")
+            return []
+        notes = [f"'{self.found_in}' repeats, so it is the group: no split parts its rows. `--group none` would."]
+        if both:
+            notes.append(f"the test file shares {len(both)} of these groups with the training rows: {listed(both, 6)}.")
+        return notes
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Labelled:
     name: str
     y: Array  # class numbers
     classes: list[str]
     test_rows: int = 0  # the last rows, if the data set has a test split of its own
-    groups: Array | None = None  # each row's, as text
+    groups: Array | None = None  # a number for each row; rows with the same one stay on one side of a split
     inputs: dict[str, Path] = field(default_factory=dict)  # its files, by name
+    notes: tuple[str, ...] = ()  # on what was left out, and on what may flatter the scores
 
     @property
     def counts(self) -> Array:
@@ -62,7 +79,7 @@ class Labelled:
         return np.bincount(self.y[: len(self.y) - self.test_rows], minlength=len(self.classes))
 
     def check_classes(self, target: str) -> None:
-        needed, free = 2 if self.test_rows else 3, len(self.y) - self.test_rows
+        needed = 2 if self.test_rows else 3
         if len(self.classes) < 2:
             raise InputError(f"there is a single class in {target}, '{self.classes[0]}'. Check --target.")
         if np.median(self.counts) < needed and len(self.classes) > 10:
@@ -72,8 +89,25 @@ class Labelled:
         if self.counts.min() < needed:
             few = f"class '{self.classes[self.counts.argmin()]}' has {self.counts.min()} row(s) to learn from"
             raise InputError(f"{few}; a split needs {needed}. Add rows, merge it with another, or remove it.")
-        if self.groups is not None and (both := set(self.groups[:free]) & set(self.groups[free:])):
-            raise InputError(f"the group '{min(both)}' has both training and test rows. Move them to one side.")
+
+    def grouped(self, groups: Groups | None, firsts: Array, copies_expected: bool, places: Sequence[str]) -> Self:
+        """With its groups and copies kept together, and a note on what a test file shares with the training rows.
+
+        `firsts` is the first copy of each row, and `places` name the rows of the test file.
+        """
+        rows, free = np.arange(len(self.y)), len(self.y) - self.test_rows
+        notes = [*self.notes, *(groups.notes(free) if groups else [])]
+        if seen := np.flatnonzero(firsts[free:] < free).tolist():
+            if len(seen) == self.test_rows and not copies_expected:
+                raise InputError("every test row is a training row too. Leave --test out, and test rows are held back.")
+            named = listed((places[index] for index in seen), 6)
+            notes.append(f"{len(seen)} of the {self.test_rows} test rows also stand among the training rows: {named}.")
+        firsts = rows if copies_expected else firsts
+        if repeats := np.count_nonzero(firsts[:free] != rows[:free]):
+            notes.append(f"{repeats} row(s) repeat an earlier one. Copies of a row stay on one side of each split.")
+        if groups is None and (firsts == rows).all():
+            return replace(self, notes=tuple(notes))
+        return replace(self, groups=copies.joined_groups(groups.names if groups else None, firsts), notes=tuple(notes))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -87,6 +121,13 @@ class Dataset(Labelled):
         sha = hashlib.sha256(np.ascontiguousarray(self.features.numbers).data)
         sha.update(self.y.tobytes() + "\0".join(self.features.words.ravel()).encode())
         return sha.hexdigest()[:16]
+
+    def with_groups(self, groups: Groups | None, places: Sequence[str]) -> Self:
+        numbers, words = self.features.numbers, self.features.words
+        rows = ((numbers[row] + 0).tobytes() + "\0".join(words[row]).encode() for row in range(len(self.y)))
+        firsts = copies.first_copies(rows)
+        has_copies = bool((firsts != np.arange(len(firsts))).any())
+        return self.grouped(groups, firsts, has_copies and copies.are_expected(firsts, [*numbers.T, *words.T]), places)
 
 
 def number_classes(labels: Any) -> tuple[Array, list[str]]:
@@ -108,28 +149,36 @@ def read_labels(table: Table, target: str) -> Any:
     return labels
 
 
-def _is_identifier(table: Table, name: str) -> bool:
-    """Distinct whole numbers that are named as such, or that follow the rows. In a table that is sorted by class, they
-    would give the labels away."""
-    column = table.frame[name]
-    if not (table.has_header and column.dtype.kind in "iu" and len(column) >= 20 and column.is_unique):
-        return False
-    return bool(_IDENTIFIER.search(name)) or column.is_monotonic_increasing or column.is_monotonic_decreasing
+def group_column(group: str | None, names: list[str]) -> str | None:
+    """The column that --group names, unless it says none."""
+    return match_name("group column", group, names) if group and group.casefold() != "none" else None
 
 
-def read_schema(table: Table, target: str | None, ignore: list[str], categorical: list[str]) -> Schema:
+def read_groups(table: Table, column: str | None, required: bool) -> list[str]:
+    """Each row's group, or empty text. If they are `required`, a column of groups may have no gaps."""
+    if column is None or column not in table.names:
+        return [""] * len(table.frame)
+    return list(read_labels(table, column).str.casefold()) if required else group_names(table, column)
+
+
+def read_schema(
+    table: Table, target: str | None, ignore: list[str], categorical: list[str], keep: list[str]
+) -> tuple[Schema, Identifiers]:
+    """The columns to learn from, and those that were left out as identifiers or clocks."""
     usual = [name for name in table.names if fold(name) in TARGET_NAMES]
     if target is None and len(usual) != 1:
         raise InputError(f"name the column of labels with --target: {listed(table.names)}.")
     target = match_name("target column", target, table.names) if target else usual[0]
-    left_out = {target, *(match_name("column", name, table.names) for name in ignore)}
-    forced = {match_name("column", name, table.names) for name in categorical}
-    names = [name for name in table.names if name not in left_out]
-    if identifiers := [name for name in names if _is_identifier(table, name)]:
-        warnings.warn(f"left out as identifiers, not measurements: {listed(identifiers)}.", InputWarning, stacklevel=1)
-        names = [name for name in names if name not in identifiers]
-    is_numeric = {name: name not in forced and table.numeric_share(name) >= 0.5 for name in names}
-    return Schema(table.names, target, [n for n in names if is_numeric[n]], [n for n in names if not is_numeric[n]])
+    ignored, forced, kept = ({match_name("column", n, table.names) for n in own} for own in (ignore, categorical, keep))
+    if both := ignored & (forced | kept):
+        raise InputError(f"the column '{min(both)}' is asked for both as an input and not. Choose one.")
+    asked = {target, *forced, *kept}
+    found = find_identifiers(table, [name for name in table.names if name not in asked])
+    left_out = {target, *ignored, *found.names}
+    is_numeric = {n: n not in forced and table.numeric_share(n) >= 0.5 for n in table.names if n not in left_out}
+    numeric, others = [n for n in is_numeric if is_numeric[n]], [n for n in is_numeric if not is_numeric[n]]
+    unasked = [name for name in found.names if name not in ignored]
+    return Schema(table.names, target, numeric, others), replace(found, names=unasked)
 
 
 def aligned(table: Table, schema: Schema) -> Table:
@@ -169,47 +218,3 @@ def read_features(table: Table, schema: Schema, needed: set[str] | None = None) 
                 word if word == "none" or not is_gap(word) else "" for word in table.text(name).str.casefold()
             ]
     return Features(numbers, words)
-
-
-@dataclass(frozen=True)
-class Split:
-    train: Array
-    validation: Array
-    test: Array
-
-
-def _hold_out(dataset: Labelled, rows: Array, share: float, keep: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The rows that stay, with at least `keep` of each class or groups, and about a `share` of them, stratified."""
-    y = dataset.y[rows]
-    if dataset.groups is None:
-        classes = [rng.permutation(rows[y == label]) for label in range(len(dataset.classes))]
-        held = np.concatenate([own[: int(np.clip(round(share * len(own)), 1, len(own) - keep))] for own in classes])
-        return np.setdiff1d(rows, held), np.sort(held)
-    # Of many random draws of whole groups, take the one that comes closest to the share of every class.
-    names, numbers = np.unique(dataset.groups[rows], return_inverse=True)
-    counts = np.zeros((len(names), len(dataset.classes)))
-    np.add.at(counts, (numbers, y), 1)
-    draws = [rng.permutation(len(names))[: max(round(share * len(names)), 1)] for _ in range(GROUP_DRAWS)]
-    shares = np.array([counts[draw].sum(axis=0) / counts.sum(axis=0) for draw in draws])
-    usable = (shares < 1).all(axis=1) & (len(names) - len(draws[0]) >= keep)
-    if not usable.any():
-        raise InputError(
-            "too few groups hold every class to split by group. It takes three groups, and two with each class."
-        )
-    # Any draw with every class within half the share counts as equal, so that the runs differ.
-    gaps = np.maximum(np.abs(shares - share).max(axis=1), share / 2)
-    is_held = np.isin(numbers, draws[int(np.where(usable, gaps, np.inf).argmin())])
-    return rows[~is_held], rows[is_held]
-
-
-def split(dataset: Labelled, test_share: float, validation_share: float | None, seed: int) -> Split:
-    """Every class has training rows. Without groups, it has validation and test rows too."""
-    rng, rows = np.random.default_rng(seed), np.arange(len(dataset.y))
-    rest, test = (
-        np.split(rows, [-dataset.test_rows]) if dataset.test_rows else _hold_out(dataset, rows, test_share, 2, rng)
-    )
-    train, validation = rest, rest[:0]
-    if validation_share:
-        train, validation = _hold_out(dataset, rest, min(validation_share, MOST_VALIDATION_ROWS / len(rest)), 1, rng)
-    # Training rows come in random order, so that the first few thousand are a fair sample.
-    return Split(rng.permutation(train), validation, test)

@@ -4,7 +4,7 @@ import glob
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -35,6 +35,16 @@ class Hints:
 
     channels_in: str | None = None  # "rows" or "columns"
     part: str | None = None  # a workbook's sheet, or a variable of a MAT or NPZ file
+
+    def check(self, paths: Iterable[Path]) -> None:
+        """Refuse a hint that none of these files, or of the recordings in these folders, can follow."""
+        if not (self.part or self.channels_in):
+            return
+        formats = {format_of(file) for path in paths for file in (path.iterdir() if path.is_dir() else [path])}
+        if self.part and not formats & {".xlsx", ".xlsm", ".mat", ".npz"}:
+            raise InputError("--part picks a sheet of a workbook, or a variable of a MAT or NPZ file. Drop it.")
+        if self.channels_in and not any(READERS.get(kind) in (_table, _npy, _npz, _mat, _wfdb) for kind in formats):
+            raise InputError("--channels-in is for recordings that are a table or a matrix. Drop it.")
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snnbench.data.labelled import LARGEST, Labelled, number_classes, read_labels
+from snnbench.data.copies import first_copies
+from snnbench.data.identifiers import clock_channels, find_identifiers
+from snnbench.data.labelled import LARGEST, Groups, Labelled, group_column, number_classes, read_groups, read_labels
 from snnbench.data.layout import TARGET_NAMES
 from snnbench.data.recordings import Hints, parts_of, read_recording, recording_files
 from snnbench.data.tables import Table, fold, match_name, read_table
@@ -31,17 +34,29 @@ class Trials:
     groups: list[str] | None = None
     files: list[Path] = field(default_factory=list)
     label_column: str | None = None  # if the trials were the rows of a table
+    left_out: Sequence[str] = ()  # that table's identifiers
+    group_found_in: str | None = None  # the column of groups, if the user did not ask for it
+
+    def without_clocks(self) -> "Trials":
+        clocks = clock_channels(self.series)
+        channels = [name for index, name in enumerate(self.channels) if index not in clocks]
+        return (
+            replace(self, series=[np.delete(one, clocks, axis=1) for one in self.series], channels=channels)
+            if clocks
+            else self
+        )
 
     def like(self, channels: list[str], rate: float | None) -> list[Array]:
         """The series with these channels, in this order."""
         if rate and self.rate and abs(self.rate / rate - 1) > 1e-3:
             raise InputError(f"these trials are sampled at {self.rate:g} Hz, but the training trials at {rate:g} Hz.")
         if all(name.isdecimal() for name in channels) or all(name.isdecimal() for name in self.channels):
-            if len(channels) != len(self.channels):
+            own = self.without_clocks() if len(self.channels) > len(channels) else self
+            if len(channels) != len(own.channels):
                 raise InputError(
                     f"these trials have {len(self.channels)} channel(s), but the training trials {len(channels)}."
                 )
-            return self.series
+            return own.series
         order = [self.channels.index(match_name("channel", name, self.channels)) for name in channels]
         return [series[:, order] for series in self.series]
 
@@ -52,6 +67,7 @@ class SeriesSet(Labelled):
     channels: list[str]
     rate: float | None
     label_column: str | None
+    left_out: Sequence[str]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -59,25 +75,31 @@ class SeriesSet(Labelled):
 
 
 def series_set(name: str, train: Trials, test: Trials | None) -> SeriesSet:
+    channels, train = train.channels, train.without_clocks()
+    clocks = [f"channel {channel}" for channel in channels if channel not in train.channels]
     parts = [train, *filter(None, [test])]
     if any(part.labels is None for part in parts):
         raise InputError("these trials have no labels. For a folder, give a table of them with --labels.")
     y, classes = number_classes([label for part in parts for label in part.labels or ()])
     groups = [group for part in parts for group in part.groups or [""] * len(part.series)]
+    left_out = [*train.left_out, *clocks]
     dataset = SeriesSet(
         name=name,
         y=y,
         classes=classes,
         test_rows=len(test.series) if test else 0,
-        groups=np.array(groups) if train.groups else None,
+        notes=(f"left out as identifiers or clocks: {listed(left_out)}.",) if left_out else (),
         inputs={f"{index}/{file.name}": file for index, part in enumerate(parts) for file in part.files},
         series=[series for part in parts for series in part.like(train.channels, train.rate)],
         channels=train.channels,
         rate=train.rate,
         label_column=train.label_column,
+        left_out=train.left_out,
     )
     dataset.check_classes("the labels")
-    return dataset
+    firsts = first_copies(series.tobytes() for series in dataset.series)
+    found = Groups(np.array(groups), train.group_found_in) if train.groups else None
+    return dataset.grouped(found, firsts, copies_expected=False, places=test.names if test else [])
 
 
 def holds_series(path: Path) -> bool:
@@ -129,12 +151,14 @@ def _ts(path: Path) -> Trials:
     return from_arrays(series, labels if has_labels else None, places)
 
 
-def _rows(table: Table, target: str | None) -> Trials:
+def _rows(table: Table, target: str | None, left_out: Sequence[str]) -> Trials:
     """One series a row, as in the UCR archive."""
-    values = np.column_stack([table.numbers(name) for name in table.names if name != target])
+    values = np.column_stack([table.numbers(name) for name in table.names if name != target and name not in left_out])
     labels = list(read_labels(table, target)) if target else None
     return replace(
-        from_arrays(list(values), labels, [f"line {line}" for line in table.frame.index]), label_column=target
+        from_arrays(list(values), labels, [f"line {line}" for line in table.frame.index]),
+        label_column=target,
+        left_out=left_out,
     )
 
 
@@ -155,7 +179,9 @@ def _recordings(files: list[Path], hints: Hints) -> Trials:
     return replace(first, series=series, names=[file.name for file in files], files=inputs)
 
 
-def _folder(path: Path, labels: Path | None, target: str | None, group: str | None, hints: Hints) -> Trials:
+def _folder(
+    path: Path, labels: Path | None, target: str | None, group: str | None, hints: Hints, training: Trials | None
+) -> Trials:
     beside = [file for file in path.iterdir() if _LABEL_FILE.fullmatch(file.name)]
     labels = labels or (beside[0] if len(beside) == 1 else None)
     files = [file for file in recording_files(path) if not (labels and file.resolve() == labels.resolve())]
@@ -163,14 +189,24 @@ def _folder(path: Path, labels: Path | None, target: str | None, group: str | No
     if labels is None:
         return trials
     with located(labels):
-        names, groups = _label_columns(read_table(labels, raw=True), files, target, group)
-    return replace(trials, labels=names, groups=groups, files=[*trials.files, labels])
+        table, target = _label_table(read_table(labels, raw=True), files, target, group)
+        trials = replace(trials, labels=list(read_labels(table, target)), files=[*trials.files, labels])
+        found = find_identifiers(table, [name for name in table.names if name != target]).group
+        return _with_groups(trials, table, group, training.group_found_in if training else found)
 
 
-def _label_columns(
-    table: Table, files: list[Path], target: str | None, group: str | None
-) -> tuple[list[str], list[str] | None]:
-    """Rows name their files, with or without the suffix; a table that names none lists them in natural order."""
+def _with_groups(trials: Trials, table: Table, group: str | None, found: str | None) -> Trials:
+    """From the column that was asked for, or else from the one that was found."""
+    column = group_column(group, table.names) if group else found
+    groups = read_groups(table, column, required=bool(group)) if column else None
+    return replace(trials, groups=groups, group_found_in=None if group else found)
+
+
+def _label_table(table: Table, files: list[Path], target: str | None, group: str | None) -> tuple[Table, str]:
+    """The table in the files' order, and its column of labels.
+
+    Rows name their files, with or without the suffix; a table that names none lists them in natural order.
+    """
 
     def stem(name: str) -> str:
         return fold(re.sub(r"(\.[a-z]\w*)+$", "", re.split(r"[/\\]", name)[-1], flags=re.I)).lstrip("0")
@@ -204,15 +240,12 @@ def _label_columns(
             listed((file.name for index, file in enumerate(files) if index not in set(order)), 3) if naming else ""
         )
         raise InputError(f"there are {len(order)} labels for {len(files)} recordings. {unlabelled}".strip())
-    group = group and match_name("group column", group, table.names)
-    rest = [name for name in table.names if name not in (naming, group, *counting)]
+    rest = [name for name in table.names if name not in (naming, group_column(group, table.names), *counting)]
     rest = [name for name in rest if fold(name) in TARGET_NAMES] or rest
     if not target and len(rest) != 1:
         raise InputError(f"name the column of labels with --target: {listed(rest)}.")
     target = match_name("target column", target, table.names) if target else rest[0]
-    in_order = order.to_numpy().argsort()
-    groups = list(read_labels(table, group).str.casefold().iloc[in_order]) if group else None
-    return list(read_labels(table, target).iloc[in_order]), groups
+    return replace(table, frame=table.frame.iloc[order.to_numpy().argsort()]), target
 
 
 def read_trials(
@@ -221,21 +254,29 @@ def read_trials(
     target: str | None = None,
     group: str | None = None,
     hints: Hints | None = None,
+    training: Trials | None = None,
 ) -> Trials:
+    """Test trials take the roles of their columns from the `training` trials."""
     hints = hints or Hints()
     with located(path):
         if path.is_dir():
-            return _folder(path, labels, target, group, hints)
-        if group or labels:
-            raise InputError("--group and --labels need a folder of recordings, whose label file has the groups.")
+            return _folder(path, labels, target, group, hints, training)
+        if labels or hints.channels_in:
+            raise InputError("--labels and --channels-in need a folder of recordings.")
         if format_of(path) == ".ts":
+            if group or target:
+                raise InputError("a .ts file has no columns, so it takes neither --target nor --group.")
             return replace(_ts(path), files=[path])
         table = read_table(path, hints.part)
         usual = next((name for name in table.names if fold(name) in TARGET_NAMES), table.names[0])
-        return replace(_rows(table, match_name("target column", target or usual, table.names)), files=[path])
+        target = match_name("target column", target or usual, table.names)
+        found = find_identifiers(table, [name for name in table.names if name != target])
+        left_out = list(dict.fromkeys([*found.names, *filter(None, [group_column(group, table.names)])]))
+        trials = replace(_rows(table, target, training.left_out if training else left_out), files=[path])
+        return _with_groups(trials, table, group, training.group_found_in if training else found.group)
 
 
-def read_unlabelled(path: Path, label_column: str | None, hints: Hints) -> Trials:
+def read_unlabelled(path: Path, label_column: str | None, left_out: Sequence[str], hints: Hints) -> Trials:
     """New trials for a model. A table holds one a row if the training table did; else each file is one."""
     with located(path):
         if format_of(path) == ".ts":
@@ -247,4 +288,4 @@ def read_unlabelled(path: Path, label_column: str | None, hints: Hints) -> Trial
         # Without a header, labels show by being whole numbers or words.
         if column and not table.has_header and table.numeric_share(column) == 1 and (table.numbers(column) % 1).any():
             column = None
-        return _rows(table, column)
+        return _rows(table, column, left_out)

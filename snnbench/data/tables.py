@@ -22,12 +22,17 @@ from snnbench.files import as_text, read_bytes
 from snnbench.space import Array
 
 _BLANK = re.compile(r"[\s,;|]*|sep=.|(\"\"[,;\t])+\"\"")
-_INDEX_NAMES = re.compile(r"|#|index|idx|id|row|no\.?|nr\.?|unnamed: 0", re.I)
+_INDEX_NAMES = re.compile(r"|#|index|idx|id|row|(?-i:[Nn]o)\.?|nr\.?|unnamed: 0", re.I)
 
 
 def fold(name: str) -> str:
     """A name without what people vary in it: letter case, padding, and the dots that pad EDF labels."""
     return re.sub(r"[\s_-]+", " ", name.strip().strip(".").casefold())
+
+
+def words_of(name: str) -> list[str]:
+    """The words of a name in lower case, however they are joined: valLoss, val_loss and VAL-LOSS are the same."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name).casefold())
 
 
 def match_name(kind: str, wanted: str, names: list[str]) -> str:
@@ -73,18 +78,25 @@ class Table:
         filled = text[~text.map(numbers.is_gap)]
         return float(filled.map(numbers.meant_as_number).mean()) if len(filled) else 1.0
 
-    def numbers(self, name: str) -> Array:
-        """A column as floats, NaN at its gaps. Other text is an error."""
+    def numbers_or_nan(self, name: str) -> Array:
+        """A column as floats, NaN wherever it holds no number."""
         if self.frame[name].dtype.kind in "iuf":
             return self.frame[name].to_numpy(float, na_value=np.nan)
         text = self.text(name)
-        values = numbers.parse(text.where(text.map(numbers.looks_numeric), "nan"), self.mark)
-        wrong = text[values.isna() & ~text.map(numbers.is_gap)]
+        return numbers.parse(text.where(text.map(numbers.looks_numeric), "nan"), self.mark).to_numpy(float)
+
+    def numbers(self, name: str) -> Array:
+        """A column as floats, NaN at its gaps. Other text is an error."""
+        values = self.numbers_or_nan(name)
+        if self.frame[name].dtype.kind in "iuf":
+            return values
+        text = self.text(name)
+        wrong = text[np.isnan(values) & ~text.map(numbers.is_gap)]
         if len(wrong):
             raise InputError(
                 f"line {wrong.index[0]}, column '{name}': '{wrong.iloc[0][:40]}' is not a number. Correct or remove it."
             )
-        return values.to_numpy(float)
+        return values
 
 
 def read_table(

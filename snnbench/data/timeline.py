@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from snnbench.data.tables import Table, fold
+from snnbench.data.tables import Table, fold, words_of
 from snnbench.errors import InputError
 from snnbench.space import Array
 
@@ -15,7 +15,20 @@ _UNITS |= {"us": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "min": 60.0, "minutes": 60.0
 _TIME = re.compile(
     rf"(t|times?|time ?stamps?|date ?time|date|elapsed( time)?|zeit)?[ /(\[]*({'|'.join(_UNITS)})?[)\]]?"
 )
+_TIME_WORDS = {"time", "timestamp", "datetime", "date", "clock", "elapsed", "seconds", "millis", "unix", "utc", "zeit"}
 _COUNTER = re.compile(r"(sample|frame)s?( ?(index|number|no|#))?|n")
+
+
+def names_time(name: str) -> bool:
+    """Whether a column's name has a word for time in it, as unix_time does."""
+    return bool(_TIME_WORDS & set(words_of(name))) or fold(name) in ("t", "ts")
+
+
+def is_since_1970(times: Array) -> bool:
+    """Whether numbers look like Unix times from 2001 to 2049: in seconds, or in a thousandth of the last unit."""
+    return len(times) > 0 and any(
+        1e9 * unit < times.min() and times.max() < 2.5e9 * unit for unit in (1, 1e3, 1e6, 1e9)
+    )
 
 
 def split_time(table: Table) -> tuple[list[str], float | None]:
@@ -47,10 +60,10 @@ def split_time(table: Table) -> tuple[list[str], float | None]:
 def _times(table: Table, name: str) -> tuple[Array | None, float | None]:
     """The column's times if it holds any, and their unit in seconds if that is known."""
     if table.numeric_share(name) < 0.5:
-        return _clock_times(table.text(name)), 1.0
+        return clock_times(table.text(name)), 1.0
     match = _TIME.fullmatch(fold(name))
     if not match or not (match[1] or len(match[3] or "") > 1):
-        return None, None
+        return _unix_times(table, name)
     times = table.numbers(name)
     steps = np.diff(times)
     if len(times) < 2 or (match[1] in (None, "t") and not (steps >= 0).all()):
@@ -58,13 +71,26 @@ def _times(table: Table, name: str) -> tuple[Array | None, float | None]:
     if match[3]:
         return times, _UNITS[match[3]]
     if 1e9 < times[0] < 4e18:  # counted from 1970, in seconds or a thousandth of the last unit
-        return times - times[0], 1000.0 ** -int(np.log10(times[0] / 1e9) // 3)
+        return times - times[0], _unix_unit(times[0])
     if 25_569 < times[0] < 73_050 and steps.max() < 1e-3:
         return times, None  # a spreadsheet's days since 1900, or seconds since midnight
     return times, None if (times == np.rint(times)).all() else 1.0  # whole numbers may be ms, s or a count
 
 
-def _clock_times(text: pd.Series) -> Array | None:
+def _unix_times(table: Table, name: str) -> tuple[Array | None, float | None]:
+    """Under any name, they show by their size and by never going back."""
+    times = table.numbers_or_nan(name)
+    if not (is_since_1970(times) and times[-1] > times[0] and (np.diff(times) >= 0).all()):
+        return None, None
+    return times - times[0], _unix_unit(times[0])
+
+
+def _unix_unit(time: float) -> float:
+    return 1000.0 ** -int(np.log10(time / 1e9) // 3)
+
+
+def clock_times(text: pd.Series) -> Array | None:
+    """Seconds from the first cell, if the column holds dates or times of day."""
     if not re.search(r"\d:\d\d|\d[-/.]\w+[-/.]\d", text.iloc[0]):
         return None
     text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)

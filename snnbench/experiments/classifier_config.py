@@ -90,7 +90,9 @@ class Source(Model):
     )
     test: ConfigPath | None = Field(None, description="test rows, in the same form")
     target: str | None = Field(None, description="the column of labels; by default class, label, target or y")
-    group: str | None = Field(None, description="a column, such as the subject, whose rows stay on one side of a split")
+    group: str | None = Field(
+        None, description="the column whose rows stay on one side of a split, or none; by default a repeating id"
+    )
     series: bool | None = Field(
         None, description="whether rows are time series; by default .ts files, UCR files and folders are"
     )
@@ -110,6 +112,14 @@ class Classifying(Experiment):
         "auto", description="accuracy or balanced_accuracy; auto balances if one class has twice the rows of another"
     )
     runs: int = Field(10, ge=1, le=MOST_RUNS // 100, description="seeded splits; every method gets the same ones")
+
+    def changed(self, *keys: str) -> list[str]:
+        """Those of the keys that differ from their defaults."""
+        return [key for key in keys if getattr(self, key) != type(self).model_fields[key].default]
+
+    def check_split(self, dataset: Labelled) -> None:
+        if dataset.test_rows and self.changed("test_share"):
+            raise InputError(f"{dataset.name} has test rows of its own, so test_share does not apply. Remove it.")
 
     def objective_for(self, dataset: Labelled) -> str:
         by_counts = "balanced_accuracy" if dataset.counts.max() >= 2 * dataset.counts.min() else "accuracy"
@@ -182,6 +192,13 @@ class Settings(Classifying):
             raise InputError("nir needs `if` neurons with no adaptation, and neither latency nor phase coding.")
         if self.pretrained and self.coding == "population":
             raise InputError("population coding needs a network that was trained on it. Choose another coding.")
+        trains_its_own = set(self.baselines) & set(TORCH_BASELINES)
+        if self.pretrained and (idle := self.changed("max_features", *([] if trains_its_own else ["network"]))):
+            raise InputError(f"{idle[0]} is for a network that snnbench trains, not for your own. Remove it.")
+        if self.pretrained and isinstance(self.features, int):
+            raise InputError("your own network takes every column, so features cannot be selected. Remove the key.")
+        if self.max_features and self.features != "auto":
+            raise InputError("max_features bounds only `features: auto`. Remove one of the two keys.")
         if self.network.convolution:
             require("torch", "torch", "A convolutional network")
         for baseline in set(self.baselines) & set(TORCH_BASELINES):

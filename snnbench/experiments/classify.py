@@ -6,7 +6,7 @@ from typing import Any
 from snnbench.data.datasets import is_dataset
 from snnbench.data.series import holds_series
 from snnbench.experiments import classify_series, classify_table
-from snnbench.experiments.testing import best_models, model_of
+from snnbench.experiments.testing import best_models, featured_method, model_of
 from snnbench.files import data_folder, file_name
 from snnbench.runner.plan import Plan, Record
 from snnbench.runner.results import Results
@@ -33,7 +33,7 @@ def plan(config: classify_table.Config | classify_series.Config) -> Plan:
 
 
 def finish(results: Results, folder: Path) -> None:
-    """Every method's model goes to models/. With one data set, the last method's also goes to model.npz."""
+    """Every method's model goes to models/. With one data set, the featured method's also goes to model.npz."""
     paths: dict[Path, Record] = {}
     for problem, methods in results.groups.items():
         best = best_models([record for records in methods.values() for record in records])
@@ -41,8 +41,8 @@ def finish(results: Results, folder: Path) -> None:
             name = file_name(method if len(results.groups) == 1 else f"{problem} {method}")
             path = folder / "models" / f"{name}.npz"
             paths[path.with_stem(f"{name}-{len(paths)}") if path in paths else path] = best[method]
-    if paths and len(results.groups) == 1:
-        paths[folder / "model.npz"] = list(paths.values())[-1]
+        if best and len(results.groups) == 1:
+            paths[folder / "model.npz"] = best[featured_method(results.manifest["featured"], methods)]
     for path, record in paths.items():
         path.parent.mkdir(exist_ok=True)
         model_of(record).save(path)

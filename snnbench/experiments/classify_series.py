@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from snnbench.data.labelled import split
 from snnbench.data.recordings import Hints
 from snnbench.data.series import SeriesSet, read_trials, series_set
+from snnbench.data.splits import split
 from snnbench.errors import InputError
 from snnbench.experiments.classifier_config import Classifying, Source
 from snnbench.experiments.config import ConfigPath, Model, OptimizerConfig, Several, distinct, one_of
@@ -29,6 +29,13 @@ from snnbench.space import Array, Space, Values
 BASELINES = ("majority", "linear", "untuned", "snr-tuned")
 TUNING_TRIALS = 1000  # at most, in one evaluation
 LINEAR_POINTS = 64  # that the linear baseline resamples each channel to
+# The keys that do not bear on a baseline, which a sweep over them so runs once.
+_OF_TUNING = {"evaluations", "spike_cost"}
+UNAFFECTED = {
+    **dict.fromkeys(["majority", "linear"], _OF_TUNING | {"max_afr", "encoder", "reservoir"}),
+    "untuned": _OF_TUNING | {"max_afr"},
+    "snr-tuned": _OF_TUNING,
+}
 
 
 class ReservoirConfig(Model):
@@ -92,6 +99,7 @@ class SeriesTrial:
             self.settings.encoder.name,
             {},
             self.dataset.label_column,
+            self.dataset.left_out,
         )
 
     @cached_property
@@ -205,6 +213,7 @@ def _method(trial: SeriesTrial, method: str, optimizer: OptimizerConfig | None, 
 
 
 def plan_series(settings: Settings, dataset: SeriesSet) -> Plan:
+    settings.check_split(dataset)
     settings = settings.model_copy(update={"objective": settings.objective_for(dataset)})
     tuners = {f"{optimizer.method}-tuned": optimizer for optimizer in settings.optimizers}
     distinct(
@@ -216,21 +225,27 @@ def plan_series(settings: Settings, dataset: SeriesSet) -> Plan:
     runs = []
     for run in range(settings.runs):
         trial = SeriesTrial(dataset, settings, seed_for(settings.seed, dataset.name, "split", run))
-        runs += [
-            Run(Key(dataset.name, method, run), partial(_run, trial, method, tuners.get(method)), trial)
-            for method in methods
-        ]
+        for method in methods:
+            key, work = Key(dataset.name, method, run), partial(_run, trial, method, tuners.get(method))
+            runs.append(Run(key, work, trial, "own" if method in tuners else trial.seed))
     space = replace(trial).space  # refuses bad parameters now, and a split that cannot be made
     for optimizer in settings.optimizers:
         optimizer.optimizer.own_budget(space, optimizer.settings)
-    facts = {"methods": methods, "problems": {dataset.name: dataset.fingerprint}, "inputs": dataset.inputs}
+    facts: dict[str, Any] = {
+        "methods": methods,
+        "problems": {dataset.name: dataset.fingerprint},
+        "inputs": dataset.inputs,
+    }
+    saved = [method for method in methods if method not in ("majority", "linear")]
+    facts |= {"unaffected": UNAFFECTED, "featured": saved[-1:], "notes": dataset.notes}
     return settings.to_plan("classify", runs, {"baselines", "optimizers", "runs"}, settings.objective, True, **facts)
 
 
 def plan(config: Config) -> Plan:
     config.check_test()
-    read = partial(read_trials, target=config.target, group=config.group, hints=Hints(config.channels_in, config.part))
+    hints = Hints(config.channels_in, config.part)
+    hints.check(filter(None, [config.data, config.test]))
+    train = read_trials(config.data, config.labels, config.target, config.group, hints)
+    test = read_trials(config.test, None, config.target, config.group, hints, train) if config.test else None
     name = config.data.resolve().name.partition(".")[0].removesuffix("_TRAIN")
-    return plan_series(
-        config, series_set(name, read(config.data, config.labels), read(config.test) if config.test else None)
-    )
+    return plan_series(config, series_set(name, train, test))

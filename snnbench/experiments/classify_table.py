@@ -13,17 +13,21 @@ from snnbench.data import datasets
 from snnbench.data.labelled import (
     Dataset,
     Features,
+    Groups,
     aligned,
+    group_column,
     number_classes,
     read_features,
+    read_groups,
     read_labels,
     read_schema,
-    split,
 )
-from snnbench.data.tables import Table, match_name, read_table
+from snnbench.data.recordings import Hints
+from snnbench.data.splits import split
+from snnbench.data.tables import Table, read_table
 from snnbench.errors import InputError, listed, located
 from snnbench.experiments.classifier_config import Settings, Source
-from snnbench.experiments.config import Several
+from snnbench.experiments.config import Model, Several
 from snnbench.experiments.model import Classifier
 from snnbench.experiments.network_tuning import tune_network
 from snnbench.experiments.pretrained import matched, read_network
@@ -41,52 +45,65 @@ LAYER_VALUES = 2**24  # spike slots behind each layer's firing rate and agreemen
 CNN_CHANNELS = [16, 32]
 
 
-class Config(Settings, Source):
+# The keys that do not bear on a baseline, which a sweep over them so runs once.
+_OF_TUNING = {"evaluations", "fitness"}
+_OF_SPIKES = _OF_TUNING | {"neuron", "timesteps", "nir"}
+_OF_NETWORKS = _OF_SPIKES | {"coding", "network", "pretrained", "features", "max_features", "shape"}
+UNAFFECTED = {
+    "majority": _OF_NETWORKS,
+    **dict.fromkeys(["ann", "cnn", "rnn", "lstm"], _OF_SPIKES),
+    **dict.fromkeys(["dsnn", "dsnn-percentile"], _OF_TUNING),
+}
+
+
+class Columns(Model):
     ignore: Several[str] = Field([], description="columns to leave out")
     categorical: Several[str] = Field([], description="columns of numbers that are categories")
+    keep: Several[str] = Field([], description="columns that are inputs, though they look like identifiers or clocks")
 
 
-def dataset_of(
-    name: str,
-    tables: dict[str, Table],
-    target: str | None,
-    ignore: list[str],
-    categorical: list[str],
-    group: str | None,
-) -> Dataset:
+class Config(Columns, Settings, Source):
+    pass
+
+
+def dataset_of(name: str, tables: dict[str, Table], target: str | None, columns: Columns, group: str | None) -> Dataset:
     """From a table and, if there is a second, its test rows. The keys name them in messages."""
+    first = next(iter(tables))
+    with located(first):
+        asked = group_column(group, tables[first].names)
+        ignore = [*columns.ignore, *filter(None, [asked])]
+        schema, identifiers = read_schema(tables[first], target, ignore, columns.categorical, columns.keep)
+    group = asked if group else identifiers.group
     parts: list[Features] = []
-    labels, groups = [], list[str]()
+    labels, names = [], list[str]()
     for place, table in tables.items():
         with located(place):
-            if not parts:
-                schema = read_schema(table, target, [*ignore, *filter(None, [group])], categorical)
-                group = group and match_name("group column", group, table.names)
             table = aligned(table, schema) if parts else table
             if schema.target not in table.names:
                 raise InputError(f"the test rows have no column '{schema.target}' of labels.")
             parts.append(read_features(table, schema))
             labels.append(read_labels(table, schema.target))
-            groups += (
-                list(read_labels(table, group).str.casefold()) if group in table.names else [""] * len(table.frame)
-            )
+            names += read_groups(table, group, required=bool(asked))
     features = Features(*(np.concatenate([getattr(part, kind) for part in parts]) for kind in ("numbers", "words")))
     y, classes = number_classes(pd.concat(labels))
-    facts: dict[str, Any] = {"test_rows": sum(map(len, parts[1:])), "groups": np.array(groups) if group else None}
+    facts: dict[str, Any] = {"test_rows": sum(map(len, parts[1:])), "notes": tuple(identifiers.notes)}
     dataset = Dataset(name=name, schema=schema, features=features, y=y, classes=classes, **facts)
-    with located(next(iter(tables))):
+    with located(first):
         dataset.check_classes(f"'{schema.target}'")
         if not (schema.numeric or schema.categorical):
-            raise InputError(f"there is no column to learn from beside '{schema.target}'.")
-    return dataset
+            left_out = "".join(f" It has {note}" for note in identifiers.notes)
+            raise InputError(f"there is no column to learn from beside '{schema.target}'.{left_out}")
+        groups = Groups(np.array(names), None if asked else group) if group else None
+        return dataset.with_groups(groups, [f"line {line}" for own in labels[1:] for line in own.index])
 
 
 def _open(config: Config) -> Dataset:
     config.check_test()
+    Hints(part=config.part).check(filter(None, [config.data, config.test]))
     if datasets.is_dataset(config.data):
-        if config.target or config.test or config.group or config.ignore or config.categorical:
+        if config.target or config.test or config.group or config.ignore or config.categorical or config.keep:
             raise InputError(
-                f"the data set {config.data.name} takes no target, test, group, ignore or categorical. Remove it."
+                f"the data set {config.data.name} takes no target, test, group, ignore, categorical or keep. Remove it."
             )
         return datasets.load(config.data.name.casefold())
     if not config.data.suffix and not config.data.exists():
@@ -96,9 +113,7 @@ def _open(config: Config) -> Dataset:
     for path in paths:
         with located(path):
             tables[str(path)] = read_table(path, config.part)
-    dataset = dataset_of(
-        config.data.name.partition(".")[0], tables, config.target, config.ignore, config.categorical, config.group
-    )
+    dataset = dataset_of(config.data.name.partition(".")[0], tables, config.target, config, config.group)
     return replace(dataset, inputs=dict(zip([paths[0].name, f"test: {paths[-1].name}"], paths, strict=False)))
 
 
@@ -208,6 +223,7 @@ def _curve(trial: Trial, layers: list[SpikingLayer]) -> list[tuple[int, float]]:
 
 
 def plan_dataset(settings: Settings, dataset: Dataset, pretrained: Network | None = None) -> Plan:
+    settings.check_split(dataset)
     if settings.pretrained:
         if pretrained is None:
             raise InputError("pretrained needs a network. Give an ONNX file with --network.")
@@ -216,7 +232,7 @@ def plan_dataset(settings: Settings, dataset: Dataset, pretrained: Network | Non
     if shape and (dataset.schema.categorical or math.prod(shape) != len(dataset.schema.numeric)):
         found = f"{len(dataset.schema.numeric)} numeric and {len(dataset.schema.categorical)} other columns"
         raise InputError(f"shape {shape} needs {math.prod(shape)} numeric columns and no others, not {found}.")
-    if shape and isinstance(settings.features, int):
+    if shape and (isinstance(settings.features, int) or settings.max_features):
         raise InputError("features cannot be selected from rows that have a shape. Remove one of the two keys.")
     objective = settings.objective_for(dataset)
     settings = settings.model_copy(update={"shape": shape, "objective": objective})
@@ -230,9 +246,13 @@ def plan_dataset(settings: Settings, dataset: Dataset, pretrained: Network | Non
     runs = []
     for run in range(settings.runs):
         shared = Trial(dataset, settings, seed_for(settings.seed, dataset.name, "split", run), pretrained)
-        runs += [Run(Key(dataset.name, method, run), partial(_run, shared, method), shared) for method in methods]
+        for method in methods:
+            key, work = Key(dataset.name, method, run), partial(_run, shared, method)
+            runs.append(Run(key, work, shared, "own" if method in settings.tuners else shared.seed))
     split(dataset, settings.test_share, settings.validation_share, shared.seed)  # refuses groups that cannot be split
+    saved = [method for method in methods if method == "ann" or "dsnn" in method]
     facts = {"methods": methods, "problems": {dataset.name: dataset.fingerprint}, "inputs": dataset.inputs}
+    facts |= {"unaffected": UNAFFECTED, "featured": saved[-1:], "notes": dataset.notes}
     return settings.to_plan("classify", runs, {"baselines", "optimizers", "runs"}, objective, True, **facts)
 
 

@@ -6,16 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from snnbench.encoders import ENCODERS
 from snnbench.errors import InputError
 from snnbench.experiments.config import Several, distinct
-from snnbench.experiments.encode import DEFAULT_AFR, EncoderChoice, Selection, Tuning
 from snnbench.experiments.meter import Goal
+from snnbench.experiments.selection import DEFAULT_AFR, EncoderChoice, Selection, Tuning
 from snnbench.experiments.sources import SignalSource, open_signals
 from snnbench.experiments.tuning import survey
-from snnbench.metrics import SIGNAL_METRICS
+from snnbench.metrics import FLAT_SNR, SIGNAL_METRICS, signal_metrics
 from snnbench.runner.plan import Key, Outcome, Plan, Run
 from snnbench.runner.results import Results
 
@@ -35,7 +36,14 @@ def _tuned(selection: Selection, seed: int) -> Outcome:
     channel = selection.channels[0]
     outcome = selection.outcome(channel, keep_spikes=False)
     if outcome.metrics["afr"] > (selection.goal.max_afr or 1):  # a finding, not a fault: it cannot be that sparse
-        outcome = replace(outcome, score=math.nan, metrics=dict.fromkeys(SIGNAL_METRICS, math.nan))
+        outcome = replace(
+            outcome, score=math.nan, metrics=outcome.metrics | dict.fromkeys([*SIGNAL_METRICS, "snr_quiet"], math.nan)
+        )
+    is_flat = outcome.metrics["snr_centered"] < FLAT_SNR
+    if is_flat:  # all such results tie with the flat line, so that nothing ranks one above another
+        signal = channel.samples()
+        flat_line = signal_metrics(signal, np.full(len(signal), signal.mean()), 0)
+        outcome = replace(outcome, score=flat_line[selection.goal.objective] + 0.0)
     best = selection.fits[0]
     delay = best.encoder.delay(best.values) if best.encoder.delay else None
     traits = {
@@ -43,6 +51,7 @@ def _tuned(selection: Selection, seed: int) -> Outcome:
         "causal": delay is not None,
         "delay": delay,
         "signed": best.encoder.signed,
+        "flat": is_flat,
     }
     return replace(
         outcome, parameters=traits | outcome.parameters, details=outcome.details | {"channel": channel.name}, arrays={}
@@ -53,6 +62,8 @@ def plan(config: Config) -> Plan:
     signals = open_signals(config.signals)
     choices = config.encoders or [EncoderChoice(name=e.name) for e in ENCODERS.values() if e.delay or not config.causal]
     budgets = sorted(set(config.budgets or [config.max_afr * share for share in SHARES]))
+    if config.budgets and config.max_afr not in (DEFAULT_AFR, budgets[-1]):
+        raise InputError("max_afr only sets the default budgets. Give one of the two.")
     distinct("encoder", (choice.name for choice in choices), "List it once.")
     if len({f"{budget:.4g}" for budget in budgets}) < len(budgets):
         raise InputError("budgets must differ in their first four digits.")
@@ -65,7 +76,7 @@ def plan(config: Config) -> Plan:
             problems[name] = fingerprints[channel.name]
             for choice in choices:
                 selection = Selection([channel], choice, Goal(config.objective, budget), config)
-                runs.append(Run(Key(name, choice.name, 0), partial(_tuned, selection)))
+                runs.append(Run(Key(name, choice.name, 0), partial(_tuned, selection), seed=selection.seed))
     facts = {
         "methods": {choice.name: choice.model_dump() for choice in choices},
         "problems": problems,

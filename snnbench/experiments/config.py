@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ import pydantic
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
 
 from snnbench.data.datasets import is_dataset
-from snnbench.errors import InputError, located, require, unknown
+from snnbench.errors import InputError, InputWarning, located, require, unknown
 from snnbench.experiments.yaml_text import MOST_BYTES, Lines, dump_yaml, parse_yaml
 from snnbench.files import as_text, data_folder, require_file
 from snnbench.optimizers import OPTIMIZERS
@@ -177,6 +178,8 @@ class Experiment(Model):
             return dump_yaml({"command": command, **data})
 
         settings = self.model_dump(mode="json", exclude=idle | extensible, exclude_none=True)
+        for note in facts.get("notes", ()):
+            warnings.warn(note, InputWarning, stacklevel=1)
         paths = list(_paths_in([value for key, value in self if key != "out"]))
         return Plan(command, runs, self.seed, metric, maximize, settings, paths=paths, config_text=config_text, **facts)
 

@@ -1,84 +1,32 @@
 """`encode`: each channel to spikes, with the parameters that were not given tuned for it."""
 
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Self
 
-import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from snnbench.data import excerpts
 from snnbench.data.signals import Channel
-from snnbench.encoders import ENCODERS
 from snnbench.encoders.base import Encoder, Train
 from snnbench.errors import InputError, RunError, located
-from snnbench.experiments.config import ConfigPath, Experiment, Method, OptimizerConfig, Several, one_of
-from snnbench.experiments.fitting import Effort, Fit, fit
-from snnbench.experiments.meter import Goal, Reading
+from snnbench.experiments.config import ConfigPath, Several
+from snnbench.experiments.earlier import earlier_values
+from snnbench.experiments.meter import Goal
+from snnbench.experiments.selection import DEFAULT_AFR, EncoderChoice, Selection, Tuning, encode_channel
 from snnbench.experiments.sources import Signals, SignalSource, open_signals
 from snnbench.experiments.spikes import EncodedChannel, Encoding
-from snnbench.experiments.tuning import Objective, described, survey
+from snnbench.experiments.tuning import survey
 from snnbench.files import file_name
-from snnbench.metrics import signal_metrics
-from snnbench.runner.plan import Key, Outcome, Plan, Run, seed_for
+from snnbench.runner.plan import Key, Outcome, Plan, Run
 from snnbench.runner.results import Results
-from snnbench.space import Array, Range, Values, settle
-
-DEFAULT_AFR = 1 / 3
-# What `auto` tries. The others win on none of the signals in docs/performance.md.
-PROMISING = ("lsq", "sf")
-PROMISING_CAUSAL = ("sf", "lif", "mhsa", "pwm")
-
-
-class EncoderChoice(Method):
-    name: Annotated[str, one_of("encoder", ["auto"], ENCODERS)] = "auto"
-
-    def encoders(self, causal: bool) -> list[Encoder]:
-        """For `auto`, the promising encoders that have the given parameters."""
-        if self.name != "auto":
-            if causal and not ENCODERS[self.name].delay:
-                raise InputError(f"{self.name} is not causal. Choose another encoder, or drop --causal.")
-            return [ENCODERS[self.name]]
-        promising = [ENCODERS[name] for name in (PROMISING_CAUSAL if causal else PROMISING)]
-        others = [ENCODERS["bsa"], *(encoder for encoder in ENCODERS.values() if encoder.delay or not causal)]
-        able = [e for e in (*promising, *others) if set(self.given) <= {parameter.name for parameter in e.parameters}]
-        if not able:
-            settle([parameter for encoder in others for parameter in encoder.parameters], self.given)
-            raise InputError(f"no encoder has all of {', '.join(self.given)}. Name one with --encoder.")
-        return [encoder for encoder in promising if encoder in able] or able[:1]
-
-    @model_validator(mode="after")
-    def _settled(self) -> Self:
-        settled = settle(self.encoders(causal=False)[0].parameters, self.given)
-        return self._keep({name: value for name, value in settled.items() if name in self.given})
-
-
-class Tuning(Experiment):
-    """What `encode` and `compare` share."""
-
-    objective: Objective = Field("snr_centered", description="the signal metric to optimise")
-    causal: bool = Field(False, description="only encoders that can run on a live signal")
-    clip_artefacts: bool = Field(True, description="do not spend the spikes on up to three short, huge artefacts")
-    optimizer: OptimizerConfig | None = Field(None, description="by default cmaes for lsq, and lshade for the others")
-    evaluations: int | None = Field(
-        None, ge=1, le=10**8, description="for each encoder and channel; by default as needed"
-    )
-
-    @property
-    def effort(self) -> Effort:
-        return Effort(self.optimizer, self.evaluations)
+from snnbench.space import Values
 
 
 class Settings(Tuning):
     encoder: EncoderChoice = Field(EncoderChoice(), description="a number fixes a parameter; a range searches it")
-    max_afr: float | None = Field(None, gt=0, description="most spikes a sample, wherever a parameter is tuned (1/3)")
+    max_afr: float | None = Field(None, gt=0, description="most spikes a sample; 1/3 wherever a parameter is tuned")
     min_snr: float | None = Field(None, description="use the fewest spikes that reach this SNR about the mean, in dB")
     shared: bool = Field(False, description="one encoder and one set of parameters for all channels and files")
-
-    @property
-    def goal(self) -> Goal:
-        return Goal(self.objective, self.max_afr or (DEFAULT_AFR if self.min_snr is None else None), self.min_snr)
 
 
 class Config(Settings):
@@ -88,110 +36,67 @@ class Config(Settings):
     )
 
 
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """Chooses the encoder and parameters for some channels: one channel, or all that share them."""
-
-    channels: list[Channel]
-    choice: EncoderChoice
-    goal: Goal
-    tuning: Tuning
-
-    def samples(self, channel: Channel) -> tuple[Array, Array, list[tuple[int, int]]]:
-        """The signal, the signal to encode, and the artefacts that part them."""
-        signal = channel.samples()
-        stretches = excerpts.artefacts(signal) if self.tuning.clip_artefacts and self.tunes else []
-        return signal, excerpts.tamed(signal, stretches), stretches
-
-    @property
-    def tunes(self) -> bool:
-        given, encoders = self.choice.given, self.choice.encoders(self.tuning.causal)
-        return any(isinstance(given.get(p.name, p.default), Range | None) for e in encoders for p in e.parameters)
-
-    @cached_property
-    def fits(self) -> list[Fit]:
-        """Each encoder's best, the winner first."""
-        signals, rate = [self.samples(channel)[1] for channel in self.channels], self.channels[0].rate
-        seed = seed_for(self.tuning.seed, *(channel.name for channel in self.channels))
-        encoders = self.choice.encoders(self.tuning.causal)
-        fits = [fit(e, signals, rate, self.choice.given, self.goal, self.tuning.effort, seed) for e in encoders]
-        order = self.goal.ranking(Reading(*np.concatenate([one.reading for one in fits], axis=1)))
-        return [fits[index] for index in order]
-
-    @property
-    def shortfall(self) -> str | None:
-        """Why the winner does not meet the goal, if it was tuned and does not."""
-        reading, goal = self.fits[0].reading, self.goal
-        if not (self.tunes and np.any(goal.judge(reading)[1])):
-            return None
-        if goal.min_snr is not None and not reading.snr[0] >= goal.min_snr:
-            return f"the best SNR found is {reading.snr[0]:.2f} dB, below {goal.min_snr:g}. Lower --min-snr."
-        return f"the lowest firing rate found is {reading.afr[0]:.4g}, above {goal.max_afr:.4g}. Raise --max-afr."
-
-    def outcome(self, channel: Channel, keep_spikes: bool) -> Outcome:
-        best, (signal, tamed, stretches) = self.fits[0], self.samples(channel)
-        train = best.encoder.encode(tamed, channel.rate or 1.0, best.values)
-        outcome, rebuilt = described(channel, signal, best.encoder, train, self.goal.metric, keep_spikes)
-        details: dict[str, Any] = {"at_edge": best.at_edge, "goal": asdict(self.goal)}
-        details["tried"] = {
-            one.encoder.name: [float(one.reading.snr[0]), float(one.reading.afr[0])] for one in self.fits
-        }
-        if stretches:
-            calm = excerpts.outside(len(signal), stretches)
-            snr = signal_metrics(signal[calm], rebuilt[calm], 0)["snr_centered"]
-            details["artefacts"] = {"samples": stretches, "snr_elsewhere": snr}
-        return replace(
-            outcome,
-            evaluations=sum(one.evaluations for one in self.fits),
-            parameters={"encoder": best.encoder.name, **best.values},
-            trace=best.trace,
-            details=outcome.details | details,
-        )
+def _check_goal(goal: Goal, snr: float, afr: float) -> None:
+    if goal.min_snr is not None and not snr >= goal.min_snr:
+        raise RunError(f"the best SNR found is {snr:.2f} dB, below {goal.min_snr:g}. Lower --min-snr.")
+    if goal.max_afr is not None and afr > goal.max_afr:
+        raise RunError(f"the lowest firing rate found is {afr:.4g}, above {goal.max_afr:.4g}. Raise --max-afr.")
 
 
-def _encode(selection: Selection, index: int, seed: int) -> Outcome:
-    if selection.shortfall:
-        raise RunError(selection.shortfall)
-    return selection.outcome(selection.channels[index], keep_spikes=True)
+def _selected(selection: Selection, channel: Channel, seed: int | None) -> Outcome:
+    reading = selection.fits[0].reading
+    _check_goal(selection.goal, reading.snr[0], reading.afr[0])
+    return selection.outcome(channel, keep_spikes=True)
 
 
-def _earlier(channel: Channel, encoding: Encoding) -> EncoderChoice:
-    """The encoder and parameters of the channel with this name, or of all channels where they are the same."""
-    named = [old for old in encoding.channels if channel.name.rpartition("/")[2] == old.name.rpartition("/")[2]]
-    named = [old for old in named if old.name == channel.name] or named
-    sets: list[Values] = [{"name": old.encoder, **old.parameters} for old in named or encoding.channels]
-    if any(other != sets[0] for other in sets):
+def _reused(channel: Channel, encoder: Encoder, values: Values, goal: Goal, settings: Settings, seed: None) -> Outcome:
+    outcome = encode_channel(channel, encoder, values, goal, settings, keep_spikes=True)
+    _check_goal(goal, outcome.metrics["snr_centered"], outcome.metrics["afr"])
+    return outcome
+
+
+def _selecting_runs(settings: Settings, goal: Goal, channels: list[Channel]) -> list[Run]:
+    if settings.shared and len({channel.rate for channel in channels}) > 1:
+        raise InputError("channels at different rates cannot share parameters. Choose some with --channel.")
+    runs = []
+    for group in [channels] if settings.shared else [[channel] for channel in channels]:
+        selection = Selection(group, settings.encoder, goal, settings)
+        seed = selection.seed
+        for channel in group:
+            key = Key(channel.name, settings.encoder.name, 0)
+            runs.append(Run(key, partial(_selected, selection, channel), selection, seed))
+    return runs
+
+
+def _reusing_runs(settings: Settings, goal: Goal, signals: Signals, earlier: Encoding) -> list[Run]:
+    tunes = settings.shared or settings.min_snr is not None or settings.optimizer or settings.evaluations
+    if tunes or settings.encoder != EncoderChoice():
         raise InputError(
-            f"the earlier result has no single set of parameters for '{channel.name}'. Make it with --shared."
+            "earlier parameters are used as they are, so drop --encoder, --param, --shared, --min-snr, --optimizer "
+            "and --evaluations."
         )
-    old = (named or encoding.channels)[0]
-    if old.rate != channel.rate:
-        rates = (f"{rate:g} Hz" if rate else "an unknown rate" for rate in (channel.rate, old.rate))
-        raise InputError(
-            "'{}' is sampled at {}, but the parameters are for {}. Check --rate.".format(channel.name, *rates)
-        )
-    return EncoderChoice.model_validate(sets[0])
+    runs = []
+    for channel in signals.channels:
+        with located(signals.places[channel.name]):
+            encoder, values = earlier_values(channel, earlier)
+            EncoderChoice(name=encoder.name).encoders(settings.causal)  # refuses one that is not causal, if asked
+        work = partial(_reused, channel, encoder, values, goal, settings)
+        runs.append(Run(Key(channel.name, settings.encoder.name, 0), work, seed=None))
+    return runs
 
 
 def plan_channels(settings: Settings, signals: Signals, earlier: Encoding | None = None) -> Plan:
-    channels, choice = signals.channels, settings.encoder
-    if earlier and (choice != EncoderChoice() or settings.shared or settings.min_snr is not None):
-        raise InputError("earlier parameters are used as they are, so drop --encoder, --param, --shared and --min-snr.")
-    if settings.shared and len({channel.rate for channel in channels}) > 1:
-        raise InputError("channels at different rates cannot share parameters. Choose some with --channel.")
+    choice = settings.encoder
+    if not earlier and choice.is_tuned(settings.causal) and settings.min_snr is None:
+        settings = settings.model_copy(update={"max_afr": settings.max_afr or DEFAULT_AFR})
+    goal = Goal(settings.objective, settings.max_afr, settings.min_snr)
     fingerprints = survey(signals, choice.encoders(settings.causal), choice.given)[1]
-    runs = []
-    for group in [channels] if settings.shared else [[channel] for channel in channels]:
-        with located(signals.places[group[0].name]):
-            selection = Selection(group, _earlier(group[0], earlier) if earlier else choice, settings.goal, settings)
-            selection.choice.encoders(settings.causal)
-        runs += [
-            Run(Key(c.name, choice.name, 0), partial(_encode, selection, i), selection) for i, c in enumerate(group)
-        ]
-    goal, facts = settings.goal, {"methods": {choice.name: {}}, "problems": fingerprints, "inputs": signals.inputs}
-    return settings.model_copy(update={"max_afr": goal.max_afr}).to_plan(
-        "encode", runs, set(), goal.metric, goal.maximize, **facts
-    )
+    if earlier:
+        runs = _reusing_runs(settings, goal, signals, earlier)
+    else:
+        runs = _selecting_runs(settings, goal, signals.channels)
+    facts = {"methods": {choice.name: {}}, "problems": fingerprints, "inputs": signals.inputs}
+    return settings.to_plan("encode", runs, set(), goal.metric, goal.maximize, **facts)
 
 
 def plan(config: Config) -> Plan:
@@ -206,7 +111,8 @@ def plan(config: Config) -> Plan:
 def encoded(name: str, outcome: Outcome) -> EncodedChannel:
     train = Train(outcome.arrays["sample"], outcome.arrays["polarity"], outcome.details["decoder"])
     facts = {fact: outcome.details[fact] for fact in ("encoder", "length", "rate", "unit", "start")}
-    return EncodedChannel(name, train=train, metrics=outcome.metrics, **facts)
+    clipped = int(outcome.metrics.get("clipped", 0))
+    return EncodedChannel(name, train=train, clipped=clipped, metrics=outcome.metrics, **facts)
 
 
 def finish(results: Results, folder: Path) -> None:

@@ -14,7 +14,7 @@ from snnbench.optimizers.loop import Problem
 from snnbench.space import Array, Range, Space, Value, Values, alone
 
 EXCERPT = 6144, 32_768  # an evaluation sees two fifths of the samples, within these limits
-MOST_SIGNALS = 8  # that a search for shared parameters sees
+SIGNALS = 8, 48  # that a search for shared parameters sees: more if they are short
 START_WIDTH = 0.025  # of each range, on either side of an encoder's best guess
 FINALISTS = 24
 DIAL_PASSES = 12
@@ -55,7 +55,8 @@ def fit(
     effort: Effort,
     seed: int,
 ) -> Fit:
-    """One set of parameters for all the signals. It keeps the goal's limits on each of them, if any set found does."""
+    """One set of parameters for all the signals. If any set found does, it keeps the budget of spikes over all of them,
+    and the least SNR on each."""
     signals = sorted([signal for signal in signals if np.ptp(signal)] or signals[:1], key=np.std)
     space = encoder.space(signals[-1], rate, given)
     whole = Meter(encoder, signals, rate or 1.0, goal.objective)
@@ -63,7 +64,8 @@ def fit(
         values = space.values((space.low + space.high) / 2)
         return Fit(encoder, values, whole(alone(values)), 1, [], [])
 
-    seen = [signals[index] for index in np.linspace(0, len(signals) - 1, min(len(signals), MOST_SIGNALS), dtype=int)]
+    count = min(max(EXCERPT[0] * len(signals) // sum(map(len, signals)), SIGNALS[0]), SIGNALS[1], len(signals))
+    seen = [signals[(2 * index + 1) * len(signals) // (2 * count)] for index in range(count)]
     length = min(max(2 * sum(map(len, seen)) // 5, EXCERPT[0]), EXCERPT[1])
     sample = Meter(encoder, seen, rate or 1.0, goal.objective, max(length // len(seen), 2048))
     found = _search(sample, whole, space, given, goal, effort, seed)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from snnbench.errors import InputError
 from snnbench.experiments import optimize
 from snnbench.experiments.config import OptimizerConfig
 from snnbench.experiments.meter import Reading
@@ -38,9 +39,17 @@ def scan(task: optimize.AnyTask, optimizer: OptimizerConfig, evaluations: int, s
 
 
 def plan(config: Config) -> Plan:
-    unused = {"runs": 1, "evaluations": Config.model_fields["evaluations"].default}
-    grid = config.model_copy(update={"optimizers": [TunableOptimizer(name="grid")], **unused})
-    return optimize.plan(grid, "gridsearch", scan)
+    of_grid = {
+        "optimizers": [TunableOptimizer(name="grid")],
+        "self_tuning": None,
+        "evaluations": Config.model_fields["evaluations"].default,
+        "runs": 1,
+    }
+    for key, value in of_grid.items():
+        if key in config.model_fields_set and getattr(config, key) != value:
+            raise InputError(f"gridsearch scores every point once, so it takes no {key}. Remove it, or use optimize.")
+    planned = optimize.plan(config.model_copy(update=of_grid), "gridsearch", scan)
+    return replace(planned, runs=[replace(run, seed=None) for run in planned.runs])
 
 
 def _points(record: Record) -> pd.DataFrame:

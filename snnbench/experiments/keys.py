@@ -11,6 +11,7 @@ from snnbench.experiments.sources import SignalSource
 from snnbench.experiments.yaml_text import key_name
 
 Data = dict[str, Any]
+Place = tuple[str | int, ...]  # the keys and list positions that lead to a value
 _LISTS = ("signals", "functions", "optimizers", "encoders")
 
 
@@ -31,30 +32,38 @@ def is_called(entry: Any, name: str) -> bool:
     return isinstance(entry, dict) and str(entry.get("label") or entry.get("name")).casefold() == name.casefold()
 
 
-def assign(model: type[Model], data: Data, key: str, value: Any) -> None:
-    """Set a key. A list's item is addressed by its name or its number from 0; with neither, every item is."""
+def assign(model: type[Model], data: Data, key: str, value: Any) -> list[Place]:
+    """Set a key, and give the places where it went.
+
+    A list's item is addressed by its name or its number from 0; with neither, every item is.
+    """
     first, *rest = key.split(".")
     first = key_name(first)
     if not rest:
         data[first] = value
-        return
+        return [(first,)]
     field = model.model_fields.get(first)
     if data.get(first) is None and field and not field.is_required():
         data[first] = to_jsonable_python(field.get_default(), exclude_none=True)
+    sections: dict[Place, Any]
     if first in _LISTS:
-        data[first] = items = [section(first, item) for item in as_list(data.get(first))]
-        chosen = [item for index, item in enumerate(items) if str(index) == rest[0] or is_called(item, rest[0])]
+        data[first] = [section(first, item) for item in as_list(data.get(first))]
+        items = dict(enumerate(data[first]))
+        chosen = {index: item for index, item in items.items() if str(index) == rest[0] or is_called(item, rest[0])}
         if not items or (not chosen and len(rest) > 1) or (chosen and len(rest) == 1):
             raise InputError(
                 f"'{key}' names no key of an item of {first}. Write it as {first}.NAME.KEY or {first}.0.KEY."
             )
-        rest = rest[bool(chosen) :]
+        sections = {(first, index): item for index, item in (chosen or items).items()}
+        rest = rest[1:] if chosen else rest
     else:
         data[first] = section(first, data.get(first))
-        items = chosen = [data[first]]
-    for node in chosen or items:
-        for step in map(key_name, rest[:-1]):
+        sections = {(first,): data[first]}
+    *steps, last = map(key_name, rest)
+    for node in sections.values():
+        for step in steps:
             node = node.setdefault(step, {}) if isinstance(node, dict) else node
         if not isinstance(node, dict):
             raise InputError(f"'{key}' cannot be set inside the value {node}.")
-        node[key_name(rest[-1])] = value
+        node[last] = value
+    return [(*place, *steps, last) for place in sections]

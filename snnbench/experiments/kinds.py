@@ -19,6 +19,7 @@ COMMANDS = {
     "encode": {"signals"},
     "gridsearch": set[str](),
 }
+OPTIMIZE_KEYS = {"optimizers", "self_tuning", "evaluations", "runs"}  # passed over when gridsearch takes its config
 
 
 def experiment_of(command: str) -> Any:

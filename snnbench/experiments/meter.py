@@ -13,7 +13,7 @@ from snnbench.space import Array, Population, Values, candidate
 
 
 class Reading(NamedTuple):
-    """One entry a candidate. Over several signals: the mean score, the highest rate and the highest loss."""
+    """One entry a candidate. Over several signals: the mean score and rate, and the highest loss."""
 
     score: Array
     afr: Array
@@ -71,7 +71,10 @@ class Meter:
         if len(readings) == 1:
             return readings[0]
         scores, rates, losses = np.array(readings).swapaxes(0, 1)
-        return Reading(scores.mean(axis=0), rates.max(axis=0), losses.max(axis=0))
+        lengths = [length for length, *_ in self._wholes]
+        # Where lengths differ, the budget holds both for all samples together and for the mean of the signals' rates.
+        rate = np.maximum(rates.mean(axis=0), np.average(rates, axis=0, weights=lengths))
+        return Reading(scores.mean(axis=0), rate, losses.max(axis=0))
 
     def _read(self, index: int, population: Population) -> Reading:
         signal, (length, variance, calibration, of_error) = self.signals[index], self._wholes[index]

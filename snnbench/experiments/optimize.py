@@ -140,7 +140,11 @@ def plan(config: Config, command: str = "optimize", work: Callable[..., Outcome]
     metric = goal.metric if signals else "cost"
     methods = {optimizer.method: optimizer.model_dump() for optimizer in config.optimizers}
     inputs = problems.inputs | {f"self_tuning: {name}": path for name, path in lessons.inputs.items()}
-    facts = {"methods": methods, "problems": problems.fingerprints, "inputs": inputs}
+    unaffected = {optimizer.method: {"self_tuning"} for optimizer in config.optimizers if optimizer not in tunable}
+    for optimizer in config.optimizers:
+        if optimizer.name == "grid":
+            unaffected[optimizer.method] |= {"evaluations", "seed"}
+    facts = {"methods": methods, "problems": problems.fingerprints, "inputs": inputs, "unaffected": unaffected}
     return config.to_plan(command, runs, {"optimizers", "runs"}, metric, metric not in LOWER_IS_BETTER, **facts)
 
 

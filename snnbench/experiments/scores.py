@@ -1,31 +1,23 @@
 """Scores for `stats`, from our result folders and from anyone's table."""
 
-import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from snnbench.data.tables import Table, fold, match_name, read_table
+from snnbench.data.tables import Table, read_table, table_of, words_of
 from snnbench.errors import InputError, listed, located
-from snnbench.metrics import LOWER_IS_BETTER
+from snnbench.experiments.score_tables import read_score_table
 from snnbench.runner.manifest import read_manifest
 from snnbench.runner.results import Results
+from snnbench.stats.direction import higher_is_better
 
 if TYPE_CHECKING:
     from snnbench.stats.comparison import Comparison
-
-_ROLES = {
-    "method": "method|algorithm|algo?|optimi[sz]er|model|classifier|encoder|approach|solver",
-    "problem": "problem|data ?set|data|signal|function|task|benchmark|instance|subject|channel|block",
-    "run": "run|fold|trial|repeat|repetition|rep|replicate|split|execution|iteration",
-    "seed": "seed",
-}
-_LOWER = re.compile(r"\b(errors?|loss|cost|time|runtime|latency|r?mse|mae|s?mape)\b")
-_TOTALS = re.compile(r"(mean|average|avg|median|total|sum|std|sd|s\.d|stdev|std\.? dev|best|worst|min|max)( rank)?:?")
+    from snnbench.stats.shared_rows import SharedRows
 
 
 @dataclass(frozen=True)
@@ -40,110 +32,83 @@ class Question:
 
 @dataclass(frozen=True)
 class Scores:
-    frame: Any  # columns problem, method, run and score
+    # Columns problem, method, run and score; perhaps setting. The runs of `classify` also have record and test_file.
+    frame: Any
     metric: str
-    maximize: bool
+    maximize: bool | None  # None if the metric's name does not say
     notes: tuple[str, ...] = ()
 
     def compare(self) -> "Comparison":
-        from snnbench.stats.comparison import compare  # scipy.stats is slow to import
+        from snnbench.stats.comparison import compare, complete_settings  # scipy.stats is slow to import
 
-        return compare(self.frame, self.metric, self.maximize, self.notes)
+        if self.maximize is None:
+            raise InputError(f"is a higher or a lower {self.metric} better? Say which with --maximize or --minimize.")
+        frame, notes = complete_settings(self.frame)
+        return compare(frame, self.metric, self.maximize, (*self.notes, *notes), self._shared_rows(frame))
+
+    def _shared_rows(self, frame: Any) -> "SharedRows | None":
+        from snnbench.experiments.answers import shared_rows
+        from snnbench.stats.shared_rows import Untestable
+
+        if "test_file" not in frame or frame["problem"].nunique() > 1:
+            return None
+        if "record" not in frame or frame["record"].isna().any():
+            return Untestable("the runs of classify share rows, and the test for that needs their whole result folder")
+        methods = {method: list(own["record"]) for method, own in frame.groupby("method")}
+        return shared_rows(methods, self.metric, bool(self.maximize), bool(frame["test_file"].any()))
 
 
 def of_results(results: Results) -> Scores:
-    rows = [(*r.key, r.outcome.score) for methods in results.groups.values() for runs in methods.values() for r in runs]
-    return Scores(pd.DataFrame(rows, columns=["problem", "method", "run", "score"]), results.metric, results.maximize)
+    rows = [(*record.key, record.outcome.score) for record in results.records]
+    frame = pd.DataFrame(rows, range(1, len(rows) + 1), ["problem", "method", "run", "score"])
+    return _as_in_folder(_with_records(Scores(frame, "score", None), results), results.manifest)
 
 
-def _higher_is_better(metric: str) -> bool:
-    return metric.casefold() not in LOWER_IS_BETTER and not _LOWER.search(fold(metric))
+def _of_table(table: Table, question: Question) -> Scores:
+    found = read_score_table(table, question.metric, question.by)
+    is_of_classify = {"seed", "balanced_accuracy", "synops"} <= set(table.names)
+    frame = found.frame.assign(test_file=False) if is_of_classify else found.frame
+    return Scores(frame, found.metric, higher_is_better(words_of(found.metric)), tuple(found.notes))
 
 
-def _role(table: Table, role: str) -> list[str]:
-    return [name for name in table.names if re.fullmatch(rf"({_ROLES[role]})s?( (name|id|no|number|#))?", fold(name))]
+def _with_records(scores: Scores, results: Results) -> Scores:
+    """The table of `scores` has a line for each of the results' records, from 1."""
+    from snnbench.experiments.answers import has_test_file
+
+    if results.manifest["command"] != "classify":
+        return scores
+    records = [results.records[line - 1] for line in scores.frame.index]
+    test_file = [has_test_file(results.manifest, record.key.problem) for record in records]
+    return replace(scores, frame=scores.frame.assign(record=records, test_file=test_file))
 
 
-def _joined(table: Table, names: list[str]) -> Any:
-    columns = [table.text(name) for name in names]
-    return columns[0].str.cat(columns[1:], sep=" ") if len(columns) > 1 else columns[0] if columns else ""
-
-
-def _of_table(table: Table, metric: str | None, by: str | None) -> Scores:
-    if not table.has_header:
-        raise InputError("the first row must name the columns: the methods, or method and score.")
-    method, problem, run = _role(table, "method"), _role(table, "problem"), _role(table, "run") or _role(table, "seed")
-    if "method" in table.names:
-        method = ["method"]  # our own runs.csv may also have a parameter called encoder
-    by = by and match_name("column", by, table.names)
-    if by and not method:
-        method, by = [by], None
-    rest = [name for name in table.names if name not in (by, *method, *problem, *run, *_role(table, "seed"))]
-    numeric = [name for name in rest if table.numeric_share(name) >= 0.5]
-    if not problem and not (method and run):
-        problem = [name for name in rest if name not in numeric][:1]
-    frame = pd.DataFrame({"problem": _joined(table, problem), "run": _joined(table, run)}, index=table.frame.index)
-    notes = []
-    if (totals := frame.map(fold).map(_TOTALS.fullmatch).notna().any(axis="columns")).any():
-        notes.append(f"Left out as a summary of other rows: line {listed(frame.index[totals])}.")
-
-    if method:
-        metric = _metric_column(metric, numeric, table)
-        frame = frame.assign(method=_joined(table, method), score=table.numbers(metric))[~totals]
-        if (unnamed := frame["method"] == "").any():
-            raise InputError(f"line {unnamed.idxmax()} names no method.")
-        for role in ("method", "problem"):  # DE and de are one method
-            frame[role] = frame[role].groupby(frame[role].str.casefold()).transform("first")
-        if by and by not in method:  # the methods become blocks, less the part of their names that a sweep added
-            part = rf" {re.escape(by.removeprefix('sweep.'))}=\S*"
-            blocks = (frame["problem"] + " " + frame["method"]).str.replace(part, "", regex=True).str.strip()
-            values = table.text(by)[~totals]
-            frame = frame.assign(problem=blocks, method=f"{by}=" + values)[values != ""]
-    else:
-        numeric = [name for name in numeric if name == numeric[-1] or not _counts_rows(table.numbers(name))]
-        if summaries := [name for name in numeric if _TOTALS.fullmatch(fold(name)) and len(numeric) > 2]:
-            notes.append(f"Left out as a summary of other columns: {listed(summaries)}.")
-            numeric = [name for name in numeric if name not in summaries]
-        if len(numeric) < 2:
-            raise InputError(
-                f"found no methods among the columns {listed(table.names)}. Give one column of scores for each "
-                "method, or a column called method beside the scores."
-            )
-        if not run:
-            frame["run"] = frame.groupby("problem").cumcount() + 1
-        frame = pd.concat(frame.assign(method=name, score=table.numbers(name))[~totals] for name in numeric)
-    if method and not run:
-        frame["run"] = frame.groupby(["problem", "method"]).cumcount() + 1
-    return Scores(frame, metric or "score", _higher_is_better(metric or "score"), tuple(notes))
-
-
-def _counts_rows(column: Any) -> bool:
-    return len(column) > 3 and column[0] in (0, 1) and bool((np.diff(column) == 1).all())
-
-
-def _metric_column(metric: str | None, numeric: list[str], table: Table) -> str:
-    if metric:
-        return match_name("column", metric, table.names)
-    candidates = [name for name in numeric if fold(name) == "score"] or numeric
-    if len(candidates) != 1:
-        raise InputError(f"choose the column of scores with --metric: {listed(candidates or table.names)}.")
-    return candidates[0]
+def _as_in_folder(scores: Scores, manifest: dict[str, Any]) -> Scores:
+    """With the methods in the config's order, and `score` under its metric's name."""
+    order = {method: index for index, method in enumerate(manifest["methods"])}
+    scores = replace(scores, frame=scores.frame.sort_values("method", key=lambda m: m.map(order), kind="stable"))
+    return (
+        replace(scores, metric=manifest["metric"], maximize=manifest["maximize"])
+        if scores.metric == "score"
+        else scores
+    )
 
 
 def _read(path: Path, question: Question) -> tuple[Scores, dict[str, str], Path]:
     """The scores, each problem's fingerprint if it is known, and the file."""
     file = path / "runs.csv" if path.is_dir() else path
     manifest = read_manifest(file.parent) if file.name == "runs.csv" else None
+    results = None
+    if manifest and manifest["command"] == "classify":
+        with suppress(InputError):  # without the runs' files, the scores are still summed up
+            results = Results.load(file.parent)
     with located(file):
         if path.is_dir() and not file.exists():
             raise InputError("no such file, so this is not a finished result folder.")
-        scores = _of_table(read_table(file, question.sheet), question.metric, question.by)
-    if manifest and scores.metric == "score":
-        scores = replace(scores, metric=manifest["metric"], maximize=manifest["maximize"])
-    if manifest:
-        order = {method: index for index, method in enumerate(manifest["methods"])}
-        scores = replace(scores, frame=scores.frame.sort_values("method", key=lambda m: m.map(order), kind="stable"))
-    return scores, manifest["problems"] if manifest else {}, file
+        if results:
+            scores = _with_records(_of_table(table_of(pd.DataFrame(results.rows)), question), results)
+        else:
+            scores = _of_table(read_table(file, question.sheet), question)
+    return (_as_in_folder(scores, manifest), manifest["problems"], file) if manifest else (scores, {}, file)
 
 
 def read_scores(paths: list[Path], question: Question) -> tuple[Scores, dict[str, Path]]:
@@ -164,7 +129,7 @@ def read_scores(paths: list[Path], question: Question) -> tuple[Scores, dict[str
         for name, part in zip(names, parts, strict=True)
     ]
     frame = pd.concat(frames, ignore_index=True).astype({"run": str})
-    clashes = frame.groupby(["problem", "method", "run"])["source"].transform("nunique") > 1
+    clashes = frame.groupby(["problem", "setting", "method", "run"])["source"].transform("nunique") > 1
     renamed = frame["method"].isin(frame["method"][clashes])
     frame["method"] = frame["method"].where(~renamed, frame["source"] + ": " + frame["method"])
     named = next((part for part in parts if part.metric != "score"), parts[0])

@@ -31,6 +31,7 @@ class Front:
     encoder: str
     values: Values
     label_column: str | None = None  # if the training trials were the rows of a table
+    left_out: Sequence[str] = ()  # that table's identifiers
 
     def standard(self, series: Array) -> Array:
         return (series - self.center) / self.scale

@@ -83,6 +83,8 @@ def open_signals(sources: list[SignalSource]) -> Signals:
     for source in sources:
         with located(source.path):
             listed += [(source, file) for file in recording_files(source.path)] if source.path else [(source, None)]
+    for source in sources:
+        Hints(source.channels_in, source.part).check(file for _, file in listed if file)
     labels = _labels([file for _, file in listed if file])
     found: list[tuple[Channel, str]] = []
     for source, file in listed:

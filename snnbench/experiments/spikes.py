@@ -27,6 +27,7 @@ class EncodedChannel:
     unit: str = ""
     start: int = 0  # the recording's sample that is sample 0 here
     metrics: dict[str, float] = field(default_factory=dict)  # empty when loaded from a file
+    clipped: int = 0  # samples that were clipped as artefacts before encoding
 
     @property
     def parameters(self) -> Values:
@@ -88,7 +89,7 @@ class Encoding:
             "sample": np.concatenate([train.sample for train in trains], dtype=np.int32),
             "polarity": np.concatenate([train.polarity for train in trains], dtype=np.int8),
         }
-        facts = ("name", "encoder", "rate", "length", "unit", "start")
+        facts = ("name", "encoder", "rate", "length", "unit", "start", "clipped")
         channels = [{**{f: getattr(c, f) for f in facts}, "parameters": c.train.parameters} for c in self.channels]
         shared = {f: channels[0][f] if len({c[f] for c in channels}) == 1 else None for f in ("rate", "length")}
         meta = {"kind": "spike", "format_version": FORMAT_VERSION, **shared, "channels": channels}
@@ -123,5 +124,7 @@ def _channels(
         facts = {name: entry[name] for name in ("length", "rate", "unit", "start")}
         train = Train(sample[own].astype(np.int64), polarity[own], values)
         encoder.decode(train, 1, entry["rate"] or 1.0)  # fails here if a scalar is missing
-        channels.append(EncodedChannel(str(entry["name"]), encoder.name, train, **facts))
+        channels.append(
+            EncodedChannel(str(entry["name"]), encoder.name, train, clipped=entry.get("clipped", 0), **facts)
+        )
     return tuple(channels)

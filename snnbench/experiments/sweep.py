@@ -1,7 +1,7 @@
 """Sweeps: one plan for each combination of some keys' values, merged into one.
 
 A varied key is named in the method (`abfo-dsnn timesteps=4`), or in the problem if it changes the data, and is a column
-of runs.csv. A key of one optimiser leaves the others to run once.
+of runs.csv. A method that a key does not affect, such as a baseline or another optimiser, runs once.
 """
 
 import copy
@@ -56,7 +56,7 @@ def _label(name: str, chosen: dict[str, str]) -> str:
     return " ".join([name, *(f"{key}={text}" for key, text in chosen.items() if text != name)]).strip()
 
 
-def _with_columns(work: Callable[[int], Outcome], chosen: dict[str, str], seed: int) -> Outcome:
+def _with_columns(work: Callable[[Any], Outcome], chosen: dict[str, str], seed: int | None) -> Outcome:
     outcome = work(seed)
     cells = {
         key: json.loads(text) if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?(e-?\d+)?", text) else text
@@ -94,6 +94,7 @@ def _merged(variants: list[tuple[dict[str, str], Plan]]) -> Plan:
     (keys, first), tops = variants[0], {key.split(".")[0] for key in variants[0][0]}
     of_problem = [key for key in keys if key.split(".")[0] in _OF_PROBLEM]
     runs: dict[Key, Run] = {}
+    featured: list[str] = []
     methods, problems, inputs, sources = dict[str, Any](), {}, dict[str, Path](), {}
     for chosen, plan in variants:
         of_data = {key: chosen[key] for key in of_problem}
@@ -107,11 +108,13 @@ def _merged(variants: list[tuple[dict[str, str], Plan]]) -> Plan:
         }
         varied = {key: value for key, value in plan.settings.items() if key in tops and key not in _OF_PROBLEM}
         for method, settings in plan.methods.items():
-            name, settings = _label(method, own[method]), {**settings, "varied": varied}
+            felt = {key: value for key, value in varied.items() if key not in plan.unaffected.get(method, ())}
+            name, settings = _label(method, own[method]), {**settings, "varied": felt}
             if methods.setdefault(name, settings) != settings:
                 raise InputError(
                     f"the sweep gives {name} two sets of settings. Give each a label, or sweep the setting itself."
                 )
+        featured += [_label(method, own[method]) for method in plan.featured]
         for run in plan.runs:
             key = Key(_label(run.key.problem, of_data), _label(run.key.method, own[run.key.method]), run.key.run)
             runs.setdefault(
@@ -133,6 +136,8 @@ def _merged(variants: list[tuple[dict[str, str], Plan]]) -> Plan:
         methods=methods,
         problems=problems,
         inputs=inputs,
+        featured=list(dict.fromkeys(featured)),
+        notes=list(dict.fromkeys(note for _, plan in variants for note in plan.notes)),
         paths=[path for _, plan in variants for path in plan.paths],
     )
 
@@ -142,6 +147,8 @@ def _affects(
 ) -> bool:
     if key in ("optimizers", "encoders", "baselines"):
         return False  # their values are the methods' names already
+    if key.split(".")[0] in plan.unaffected.get(method, ()):
+        return False
     if not key.startswith(_OF_ONE_METHOD):
         return True
     neighbours = [other for values, other in variants if values | {key: chosen[key]} == chosen]

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from snnbench.errors import lookup
-from snnbench.experiments.kinds import experiment_of
+from snnbench.experiments.kinds import OPTIMIZE_KEYS, experiment_of
 
 _SIGNALS = [{"synthetic": "sines"}]
 # What each command needs beyond its defaults.
@@ -17,7 +17,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "classify": {"data": "wine"},
     "gridsearch": {"signals": _SIGNALS, "encoder": "bsa-kedri"},
 }
-_UNUSED = {"gridsearch": {"optimizers", "self_tuning", "evaluations", "runs"}}
+_UNUSED = {"gridsearch": OPTIMIZE_KEYS}
 _HINTS = {
     "signals": "- {path: rest.edf, channels: [Cz, Pz], start: 0, stop: 4000}",
     "encoder": "cutoff: {min: 20, max: 80, step: 2}",

@@ -15,7 +15,7 @@ from snnbench.data.labelled import Labelled
 from snnbench.errors import InputError, located
 from snnbench.experiments.model import FORMAT_VERSION, Classifier
 from snnbench.experiments.series_model import SeriesClassifier
-from snnbench.metrics import classifier_metrics, confusion
+from snnbench.metrics import classifier_metrics, confusion, squared_errors
 from snnbench.runner.plan import Outcome, Record
 from snnbench.space import Array
 
@@ -56,7 +56,15 @@ def tested(
     y = dataset.y[test]
     metrics = classifier_metrics(y, probabilities) | {"spikes": spikes, "synops": synops, "macs": macs}
     details = {"classes": dataset.classes, "rows": sizes, **({"model": model[0]} if model else {})}
-    arrays = {"confusion": confusion(y, probabilities), **(model[1] if model else {})}
+    arrays = {
+        "confusion": confusion(y, probabilities),
+        "test.row": test,
+        "test.group": test if dataset.groups is None else dataset.groups[test],
+        "test.label": y,
+        "test.prediction": probabilities.argmax(axis=1),
+        "test.squared_error": squared_errors(y, probabilities),
+        **(model[1] if model else {}),
+    }
     return Outcome(metrics[objective], 0, metrics, details=details, arrays=arrays)
 
 
@@ -66,6 +74,17 @@ def best_models(records: list[Record]) -> dict[str, Record]:
         (r for r in records if "model" in r.outcome.details), key=lambda r: -r.outcome.details["validation_loss"]
     )
     return {record.key.method: record for record in kept}
+
+
+def featured_method(featured: list[str], methods: dict[str, list[Record]]) -> str:
+    """The method that a result is about. Of a sweep's variants, it is the one with the lowest mean validation loss."""
+    with_model = [method for method, runs in methods.items() if "model" in runs[0].outcome.details]
+    variants = [method for method in featured if method in with_model] or with_model[-1:]
+
+    def loss(method: str) -> float:
+        return float(np.mean([run.outcome.details["validation_loss"] for run in methods[method]]))
+
+    return min(variants, key=loss, default=list(methods)[-1])
 
 
 def _unpacked(meta: dict[str, Any], arrays: Any) -> AnyClassifier:

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from snnbench.data import preprocessing
-from snnbench.data.labelled import Dataset, Split, split
+from snnbench.data.labelled import Dataset
 from snnbench.data.preprocessing import RANKING_ROWS, Preprocessor
+from snnbench.data.splits import Split, split
 from snnbench.errors import RunError
 from snnbench.experiments.classifier_config import NetworkConfig, Settings
 from snnbench.experiments.model import input_values

@@ -8,7 +8,7 @@ import numpy as np
 from snnbench.errors import listed
 from snnbench.experiments.model import Classifier
 from snnbench.experiments.scores import of_results
-from snnbench.experiments.testing import best_models, model_of
+from snnbench.experiments.testing import best_models, featured_method, model_of
 from snnbench.report import stats
 from snnbench.report.blocks import Block, Finding, Plot, Table, best_of
 from snnbench.report.figures import legend, line_style, log_scale, panels
@@ -81,7 +81,7 @@ def blocks(results: Results) -> list[Block]:
     for number, (problem, methods) in enumerate(results.groups.items(), 1):
         suffix = f"-{number}" * (len(results.groups) > 1)
         spiking = {method: runs for method, runs in methods.items() if "curve" in runs[0].outcome.details}
-        last = list(methods)[-1]
+        last = featured_method(results.manifest["featured"], methods)
         score, spikes = _mean(methods[last], results.metric), _mean(methods[last], "spikes")
         cost = f", with {spikes:.0f} spikes a row" * bool(spikes)
         found += [
@@ -103,19 +103,15 @@ def blocks(results: Results) -> list[Block]:
         found.append(
             Plot(f"confusion{suffix}", f"Test rows of all runs of {last}", partial(_confusion, last, methods[last]))
         )
-    comparison = of_results(results).compare()
-    found += stats.blocks(comparison, brief=True)
-    if any(pair.winner for pair in comparison.pairs):
-        found.append("The runs share rows, so these tests speak of this data set alone, and their p-values run low.")
+    found += stats.blocks(of_results(results).compare(), brief=True)
     if len(results.groups) == 1 and (models := best_models(results.records)):
-        method = [method for method in results.manifest["methods"] if method in models][-1]
-        record = models[method]
+        record = models[last]
         if isinstance(model := model_of(record), Classifier) and len(model.schema.columns) <= 200:
             used = set(model.preprocessor.names(model.schema))
             unused = [name for name in model.schema.columns if name not in used and name != model.schema.target]
             found += [f"The saved model uses {len(used)} columns, and not: {listed(unused)}."] * bool(unused)
         found.append(
-            f"model.npz is {method} of run {record.key.run}, the best on validation rows. "
+            f"model.npz is {last} of run {record.key.run}, the best on validation rows. "
             f"Its {results.metric} on that run's test rows is {record.outcome.score:.4f}."
         )
     return found

@@ -108,7 +108,7 @@ def write_report(folder: Path, name: str, manifest: Manifest, blocks: list[Block
     title, facts = f"snnbench {manifest['command']}: {name}", _facts(manifest)
     configs = {source.name: (source / "config.yaml").read_text(encoding="utf-8") for source in sources}
     files, plots = [folder / file for file in REPORT], []
-    blocks = [*blocks, *manifest["notes"]]
+    blocks = [*blocks, *(f"On the input: {note}" for note in manifest["notes"])]
     for plot in (block for block in blocks if isinstance(block, Plot)):
         files += figures.save(plot, folder / f"{plot.name}.png", folder / f"{plot.name}.pdf")
         plots.append((plot.caption, base64.b64encode(files[-2].read_bytes()).decode()))

@@ -5,10 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from snnbench.errors import listed
 from snnbench.report.blocks import Block, Finding, Plot, Table
-from snnbench.report.signals import draw_reconstructions, edge_notes, labelled, unit_notes
+from snnbench.report.signals import clipping_notes, draw_reconstructions, edge_notes, flat_notes, labelled, unit_notes
 from snnbench.runner.plan import Outcome, Record
 from snnbench.runner.results import Results
+
+LOST_SNR = 6  # dB: a quieter half below this, and as far below the whole, is pointed out
 
 
 def _parameters(outcome: Outcome) -> str:
@@ -21,7 +24,7 @@ def _reasons(records: list[Record], by_spikes: bool) -> list[str]:
     """What `auto` chose, and how the other encoders did on those channels."""
     chosen: dict[str, list[dict[str, list[float]]]] = {}
     for record in records:
-        if len(tried := record.outcome.details["tried"]) > 1 and record.outcome.metrics["afr"]:
+        if len(tried := record.outcome.details.get("tried", {})) > 1 and record.outcome.metrics["afr"]:
             chosen.setdefault(record.outcome.details["encoder"], []).append(tried)
     reasons = []
     for encoder, tries in chosen.items():
@@ -32,19 +35,22 @@ def _reasons(records: list[Record], by_spikes: bool) -> list[str]:
     return reasons
 
 
-def _artefact_notes(records: list[Record]) -> list[str]:
-    notes = [
-        f"{record.key.problem}: clipped the artefact at sample(s) "
-        f"{', '.join(str(record.outcome.details['start'] + start) for start, _ in found['samples'])}; "
-        f"the SNR elsewhere is {found['snr_elsewhere']:.2f} dB."
-        for record in records
-        if (found := record.outcome.details.get("artefacts"))
+def _hides_a_loss(record: Record) -> bool:
+    whole, quiet = record.outcome.metrics["snr_centered"], record.outcome.metrics.get("snr_quiet", np.nan)
+    return bool(quiet < LOST_SNR and whole > quiet + LOST_SNR)
+
+
+def _loss_notes(records: list[Record]) -> list[Block]:
+    lost = [f"{r.key.problem} ({r.outcome.metrics['snr_quiet']:.1f} dB)" for r in records if _hides_a_loss(r)]
+    if not lost:
+        return []
+    return [
+        Finding(
+            f"Loud stretches carry that figure, and the quieter half of the signal is mostly lost: {listed(lost)}."
+        ),
+        "Encode the quiet stretches apart with --start and --stop. If the loud ones are artefacts, "
+        "--set clip_artefacts=true clips up to three.",
     ]
-    return (
-        ["\n".join([*notes, "The table counts artefacts as error. --set clip_artefacts=false encodes them."])]
-        if notes
-        else []
-    )
 
 
 def blocks(results: Results) -> list[Block]:
@@ -58,7 +64,8 @@ def blocks(results: Results) -> list[Block]:
 
 def _channels(records: list[Record], variant: str) -> list[Block]:
     goal = records[0].outcome.details["goal"]
-    metrics = list(dict.fromkeys(["snr_centered", goal["objective"], "snr", "rmse", "afr"]))
+    wanted = dict.fromkeys(["snr_centered", "snr_quiet", goal["objective"], "snr", "rmse", "afr", "clipped"])
+    metrics = [name for name in wanted if name in records[0].outcome.metrics]
     rows = [
         [r.key.problem, r.outcome.details["encoder"], *(r.outcome.metrics[m] for m in metrics), _parameters(r.outcome)]
         for r in records
@@ -70,16 +77,18 @@ def _channels(records: list[Record], variant: str) -> list[Block]:
         fidelity += f" (median of {len(lossy)} channels; {lossy.min():.2f} to {lossy.max():.2f})"
     notes = [
         *_reasons(records, goal["min_snr"] is not None),
-        *_artefact_notes(records),
+        *flat_notes(records),
+        *clipping_notes(records),
         *edge_notes(records),
         *unit_notes(records),
     ]
-    if over := int((afr > (limit := goal["max_afr"] or np.inf)).sum()):
-        notes.append(f"With every parameter given, nothing was tuned: {over} channel(s) fire above {limit:.4g}.")
+    lengths = [record.outcome.details["length"] for record in records]
+    clipping = ", with artefacts clipped" if any("artefacts" in record.outcome.details for record in records) else ""
     return [
         Table(
             f"Encoding of each channel{variant}", ["channel", "encoder", *map(labelled, metrics), "parameters"], rows
         ),
-        Finding(f"{fidelity}, at {afr.mean():.3f} spikes a sample{variant}."),
+        Finding(f"{fidelity}, at {np.average(afr, weights=lengths):.3f} spikes a sample{clipping}{variant}."),
+        *_loss_notes(records),
         *notes,
     ]

@@ -9,7 +9,7 @@ import numpy as np
 from snnbench.report.blocks import Block, Finding, Plot, Table
 from snnbench.report.figures import COLORS, MOST_PANELS, panels
 from snnbench.report.optimize import median_runs
-from snnbench.report.signals import MOST_SIGNALS, draw_reconstructions, edge_notes, labelled, unit_notes
+from snnbench.report.signals import MOST_SIGNALS, draw_reconstructions, edge_notes, flat_notes, labelled, unit_notes
 from snnbench.runner.plan import Record
 from snnbench.runner.results import Results
 
@@ -41,6 +41,7 @@ def blocks(results: Results) -> list[Block]:
             rows,
         ),
         Finding(f"The best {results.metric} on {_name(top)} is {top.outcome.score:.4g}."),
+        *flat_notes(records),
         *edge_notes(records),
         *unit_notes(records),
         Plot("heatmap", "The best score over the parameters that are not shown", partial(_heat_maps, results)),

@@ -12,7 +12,7 @@ from snnbench.metrics import LOWER_IS_BETTER
 from snnbench.report import stats
 from snnbench.report.blocks import Block, Plot, Table, best_of
 from snnbench.report.figures import MOST_PANELS, legend, line_style, log_scale, panels
-from snnbench.report.signals import draw_reconstructions, edge_notes, labelled, unit_notes
+from snnbench.report.signals import draw_reconstructions, edge_notes, flat_notes, labelled, unit_notes
 from snnbench.runner.plan import Record
 from snnbench.runner.results import Results
 
@@ -105,6 +105,7 @@ def blocks(results: Results) -> list[Block]:
         return [_function_table(results), *compared]
     return [
         _run_table(*next(iter(medians.items()))) if len(medians) == 1 else _problem_table(results),
+        *flat_notes(chosen),
         *edge_notes(chosen),
         *unit_notes(chosen),
         *compared,

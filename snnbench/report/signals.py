@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from snnbench.errors import listed
+from snnbench.metrics import FLAT_SNR
 from snnbench.report.figures import legend, line_style
 from snnbench.runner.plan import Record
 
 MOST_SIGNALS = 4
-UNITS = {"snr": "dB", "snr_centered": "dB", "snr_shifted": "dB", "smape": "%", "smape_shifted": "%"}
+UNITS = dict.fromkeys(["snr", "snr_centered", "snr_shifted", "snr_quiet"], "dB") | {"smape": "%", "smape_shifted": "%"}
 
 
 def labelled(metric: str) -> str:
@@ -21,6 +23,26 @@ def edge_notes(records: list[Record]) -> list[str]:
     places = ", ".join(f"{name} in {count}" for name, count in counts.items())
     note = f"The best value lies on the edge of its range: {places} of {len(records)}. A wider range may do better."
     return [note] if counts else []
+
+
+def flat_notes(records: list[Record]) -> list[str]:
+    flat = dict.fromkeys(r.key.problem for r in records if r.outcome.metrics.get("snr_centered", np.inf) < FLAT_SNR)
+    return [f"The reconstruction is no better than a flat line on: {listed(flat)}."] if flat else []
+
+
+def clipping_notes(records: list[Record]) -> list[str]:
+    """One line for each channel in which artefacts were clipped."""
+    lines = {}
+    for record in records:
+        details = record.outcome.details
+        if found := details.get("artefacts"):
+            channel = details.get("channel", record.key.problem)
+            places = listed(details["start"] + start for start, _ in found["samples"])
+            lines[channel] = f"{channel}: clipped the artefact at sample(s) {places}"
+            if "channel" not in details:  # `compare` has many results for a channel
+                lines[channel] += f"; the SNR elsewhere is {found['snr_elsewhere']:.2f} dB"
+    ending = "The tuning, and any --min-snr, went by the clipped signal. The figures count what was clipped as error."
+    return [".\n".join([*lines.values(), ending])] if lines else []
 
 
 def unit_notes(records: list[Record]) -> list[str]:
@@ -45,7 +67,8 @@ def draw_reconstructions(figure: Any, problems: dict[str, dict[str, Record]]) ->
             for sign in (1, -1):
                 raster.vlines(time[spikes == sign], -index, -index + 0.42 * sign, color=style["color"], linewidth=0.5)
         part = f", first {len(signal)} of {details['length']} samples" if len(signal) < details["length"] else ""
-        top.set(title=problem + part, ylabel=details["unit"], xlim=(time[0], time[-1]))
+        clipping = ", artefacts clipped" if "artefacts" in details else ""
+        top.set(title=problem + part + clipping, ylabel=details["unit"], xlim=(time[0], time[-1]))
         top.tick_params(labelbottom=False)
         raster.set(xlim=top.get_xlim(), ylim=(0.5 - len(records), 0.5))
         raster.set_yticks(-np.arange(len(records)), list(records) if len(records) > 1 else ["spikes"])

@@ -8,6 +8,7 @@ import numpy as np
 from snnbench.report.blocks import Block, Finding, Plot, Table, best_of
 from snnbench.report.figures import COLORS, log_scale
 from snnbench.report.signals import labelled
+from snnbench.stats import SIGNED_RANK
 
 if TYPE_CHECKING:
     from snnbench.stats.comparison import Comparison
@@ -28,33 +29,37 @@ def _summary(comparison: "Comparison") -> Table:
     )
 
 
+def _wilcoxon(comparison: "Comparison", decides: bool, brief: bool) -> Table:
+    header = ["a", "b", "signed-rank p", "its Holm p", "effect", "rank-sum p", "its Holm p", "A12", "better"]
+    rows = [
+        [p.a, p.b, p.p_signed_rank, p.p_holm, p.effect_size, p.p_rank_sum, p.p_rank_sum_holm, p.a12, p.winner or "-"]
+        for p in comparison.pairs
+    ]
+    if decides:
+        return Table("Wilcoxon tests", header, rows, detail=brief)
+    title = "Wilcoxon tests, which take the runs as independent and so run low"
+    return Table(title, header[:-1], [row[:-1] for row in rows], detail=True)
+
+
+def _shared_rows(comparison: "Comparison", brief: bool) -> Table:
+    rows = [[p.a, p.b, p.p_shared_rows, p.p_shared_rows_holm, p.winner or "-"] for p in comparison.pairs]
+    return Table(f"The verdict rests on {comparison.test}", ["a", "b", "p", "its Holm p", "better"], rows, detail=brief)
+
+
 def blocks(comparison: "Comparison", brief: bool = False) -> list[Block]:
-    """`brief` keeps the table of pairs off the terminal."""
+    """`brief` keeps the tables of pairs off the terminal."""
     found: list[Block] = [_summary(comparison)]
+    by_ranks = comparison.test == SIGNED_RANK
+    if comparison.pairs and comparison.test and not by_ranks:
+        found.append(_shared_rows(comparison, brief))
     if comparison.pairs and comparison.blocks > 1:
-        if comparison.friedman:
-            found.append(
-                f"Friedman test: statistic {comparison.friedman.statistic:.3f}, p = {comparison.friedman.p:.3g}."
-            )
-        header = ["a", "b", "signed-rank p", "its Holm p", "effect", "rank-sum p", "its Holm p", "A12", "better"]
-        rows = [
-            [
-                p.a,
-                p.b,
-                p.p_signed_rank,
-                p.p_holm,
-                p.effect_size,
-                p.p_rank_sum,
-                p.p_rank_sum_holm,
-                p.a12,
-                p.winner or "-",
-            ]
-            for p in comparison.pairs
-        ]
+        if friedman := comparison.friedman:
+            caveat = "" if by_ranks else " It takes the runs as independent, so the verdict does not rest on it."
+            found.append(f"Friedman test: statistic {friedman.statistic:.3f}, p = {friedman.p:.3g}.{caveat}")
         caption = "Mean ranks. A bar joins methods that do not differ significantly."
         spread = f"Each method's {comparison.block_kind}, with their median and quartiles"
         found += [
-            Table("Wilcoxon tests", header, rows, detail=brief),
+            _wilcoxon(comparison, by_ranks, brief),
             Plot("distributions", spread, partial(_distributions, comparison)),
             Plot("ranks", caption, partial(draw_ranks, comparison)),
         ]

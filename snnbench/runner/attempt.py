@@ -33,7 +33,7 @@ class Orders:
 
 
 def _attempt(run: Run, orders: Orders) -> End:
-    seed = seed_for(orders.seed, *run.key)
+    seed = seed_for(orders.seed, *run.key) if run.seed == "own" else run.seed
     started = time.perf_counter()
     try:
         with compile_clock(orders.on_compile) as compiling:

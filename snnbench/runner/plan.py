@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from snnbench.files import digest
 from snnbench.space import Array, Values
@@ -36,7 +36,7 @@ class Outcome:
 @dataclass(frozen=True)
 class Record:
     key: Key
-    seed: int
+    seed: int | None
     seconds: float
     outcome: Outcome
 
@@ -44,8 +44,9 @@ class Record:
 @dataclass(frozen=True)
 class Run:
     key: Key
-    work: Callable[[int], Outcome]  # of the seed; it must pickle, with its data, to reach a worker
+    work: Callable[[Any], Outcome]  # of the seed; it must pickle, with its data, to reach a worker
     group: Hashable = None  # neighbouring runs of one group go to a worker together, to share costly work
+    seed: int | Literal["own"] | None = "own"  # from its key; or one that it shares; or none, if nothing is random
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Plan:
     problems: dict[str, str] = field(default_factory=dict)  # a fingerprint of each problem's data
     inputs: dict[str, Path] = field(default_factory=dict)  # the input files, by name
     paths: list[Path] = field(default_factory=list)  # the files and folders that the config names
+    unaffected: dict[str, set[str]] = field(default_factory=dict)  # for a method, the keys that it does not depend on
     featured: list[str] = field(default_factory=list)  # the methods that the experiment is about, not its baselines
     notes: list[str] = field(default_factory=list)  # what a reader of the results must know of the inputs
     config_text: Callable[[Path], str] = str  # the full config, with paths relative to a folder

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from snnbench.errors import InputError
-from snnbench.files import strict_json, write_csv, write_text
+from snnbench.files import inert, strict_json, write_csv, write_text
 from snnbench.runner.manifest import FORMAT_VERSION, Manifest, method_ids, read_manifest
-from snnbench.runner.plan import Record
+from snnbench.runner.plan import Key, Record
 from snnbench.runner.store import Store
 from snnbench.stats.summary import summarize
 
@@ -50,15 +50,12 @@ class Results:
         manifest = read_manifest(folder)
         if manifest is None or not (folder / "runs.csv").is_file():
             raise InputError(f"{folder} holds no finished experiment. Run its command again, without --shard.")
-        seeds, own = (
-            set(pd.read_csv(folder / "runs.csv", usecols=["seed"])["seed"]),
-            Store(folder, method_ids(manifest)),
-        )
-        records = [record for _, record in own.records() if record.seed in seeds]
-        if len(records) < len(seeds):
-            raise InputError(
-                f"{folder}: {len(seeds) - len(records)} run file(s) are missing or damaged. Run its command again."
-            )
+        table = pd.read_csv(folder / "runs.csv", usecols=list(Key._fields), dtype=str, keep_default_na=False)
+        listed = set(table.itertuples(index=False, name=None))
+        stored = (record for _, record in Store(folder, method_ids(manifest)).records())
+        records = [record for record in stored if tuple(inert(str(part)) for part in record.key) in listed]
+        if missing := len(listed) - len(records):
+            raise InputError(f"{folder}: {missing} run file(s) are missing or damaged. Run its command again.")
         return cls.of(folder, manifest, records)
 
     @property

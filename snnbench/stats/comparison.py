@@ -2,13 +2,14 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from scipy.stats import rankdata
 
 from snnbench.errors import InputError, listed
-from snnbench.stats import ALPHA
+from snnbench.stats import ALPHA, SIGNED_RANK
+from snnbench.stats.shared_rows import FixedRows, Resampled, SharedRows, Untestable
 from snnbench.stats.significance import friedman, holm, merge_ties, rank_sum, signed_rank
 from snnbench.stats.summary import Summary, summarize
 
@@ -32,6 +33,8 @@ class Pair:
     effect_size: float  # rank-biserial correlation: 1 if a is better in every block, -1 if b is
     a12: float  # the chance that a score of a is better than a score of b
     winner: str | None
+    p_shared_rows: float | None = None  # where runs share rows, of the test that allows for that and names the winner
+    p_shared_rows_holm: float | None = None
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,35 @@ class Comparison:
     verdict: str
     notes: list[str]
     scores: dict[str, list[float]]  # each method's, block by block
+    test: str | None = SIGNED_RANK  # that the verdict rests on
 
 
-def compare(scores: Any, metric: str, maximize: bool, notes: tuple[str, ...] = ()) -> Comparison:
-    """Compare the methods of a DataFrame with the columns problem, method, run and score."""
+def complete_settings(scores: Any) -> tuple[Any, list[str]]:
+    """The scores at those settings of each problem, such as budgets, at which every method has one."""
+    if "setting" not in scores or scores["setting"].nunique() < 2:
+        return scores, []
+    scored = scores["method"].where(scores["score"].notna())
+    is_complete = scored.groupby([scores["problem"], scores["setting"]]).transform("nunique") == scored.nunique()
+    notes = [f"Each score is the mean over: {listed(scores.loc[is_complete, 'setting'].unique())}."]
+    if not is_complete.all():
+        lacking = listed((scores["problem"] + ", " + scores["setting"])[~is_complete].unique(), 8)
+        if not is_complete.any():
+            raise InputError(f"a method lacks a score in each of: {lacking}.")
+        notes.append(f"Left out, since a method has no score there: {lacking}.")
+    return scores[is_complete], notes
+
+
+def compare(
+    scores: Any, metric: str, maximize: bool, notes: tuple[str, ...] = (), shared: SharedRows | None = None
+) -> Comparison:
+    """Compare the methods of a DataFrame with the columns problem, method, run and score, and perhaps setting.
+
+    `shared` says what the runs have in common, if they are a classifier's on one data set.
+    """
+    unscored = scores["score"].isna().groupby(scores["method"], sort=False).all()
+    if unscored.any() and not unscored.all():
+        notes = (*notes, f"Left out, having no scores: {listed(unscored.index[unscored])}.")
+        scores = scores[~scores["method"].map(unscored)]
     methods = list(scores["method"].unique())
     if len(methods) > MOST_METHODS:
         raise InputError(f"there are {len(methods)} methods; the limit is {MOST_METHODS}. Are they in rows?")
@@ -60,32 +88,46 @@ def compare(scores: Any, metric: str, maximize: bool, notes: tuple[str, ...] = (
     ranks = dict(zip(methods, rankdata(-merits, axis=1).mean(axis=0).tolist(), strict=True))
     ranks = dict(sorted(ranks.items(), key=lambda item: item[1]))
     overall = Friedman(*friedman(merits)) if len(methods) > 2 else None
-    pairs = _pairs(dict(zip(methods, merits.T, strict=True)), overall is None or overall.p < ALPHA)
+    by_method = dict(zip(methods, merits.T, strict=True))
+    pairs = _pairs(by_method, overall is None or overall.p < ALPHA)
+    if shared:
+        pairs = _allowing_for(shared, pairs, by_method)
 
-    # The least p of a signed-rank test on n blocks is 2 / 2^n, which Holm's correction multiplies by the pairs.
-    needed = math.floor(math.log2(2 * len(pairs) / ALPHA)) + 1 if pairs else 0
+    test = SIGNED_RANK if shared is None else None if isinstance(shared, Untestable) else shared.name
+    needed = _blocks_needed(len(pairs), shared)
     if not pairs:
         verdict = f"{methods[0]} is the only method. Its mean {metric} is {table[methods[0]].mean():.4g}."
+    elif isinstance(shared, Untestable):
+        verdict = f"No winner can be named: {shared.reason}. Run the experiment again."
     elif len(table) < needed:
         verdict = (
             f"No winner can be named: {len(table)} {kind if len(table) > 1 else kind[:-1]} cannot show a significant "
             f"difference among {len(methods)} methods. It takes at least {needed}."
         )
     else:
-        verdict = _verdict(list(ranks), pairs, f"{len(table)} {kind}")
+        evidence = shared.evidence(len(table)) if shared else f"{len(table)} {kind}"
+        verdict = _verdict(list(ranks), pairs, f"({evidence}; {test} with Holm's correction, at p < {ALPHA})")
     summary = [summarize(method, table[method].to_numpy(float), maximize) for method in methods]
     columns = {method: table[method].astype(float).tolist() for method in methods}
     return Comparison(
-        metric, maximize, len(table), kind, summary, ranks, overall, pairs, verdict, [*notes, *gaps], columns
+        metric, maximize, len(table), kind, summary, ranks, overall, pairs, verdict, [*notes, *gaps], columns, test
     )
+
+
+def _blocks_needed(pairs: int, shared: SharedRows | None) -> int:
+    if shared or not pairs:
+        return 2 if isinstance(shared, Resampled) else 1
+    # The least p of a signed-rank test on n blocks is 2 / 2^n, which Holm's correction multiplies by the pairs.
+    return math.floor(math.log2(2 * pairs / ALPHA)) + 1
 
 
 def _blocks(scores: Any, methods: list[str]) -> tuple[Any, str, list[str]]:
     """One row a block and one column a method. Runs of one problem are not independent evidence about others."""
-    cells = scores.set_index(["problem", "run", "method"])["score"]
-    if cells.index.has_duplicates:
-        problem, run, method = cells.index[cells.index.duplicated()][0]
+    place = ["problem", "run", "method"]
+    if (twice := scores.duplicated([name for name in (*place, "setting") if name in scores])).any():
+        problem, run, method = scores.loc[twice.to_numpy(), place].iloc[0]
         raise InputError(f"{method} has two scores for {_place(problem, run)}. Remove one, or number the runs apart.")
+    cells = scores.groupby(place)["score"].mean()
     runs = cells.unstack("method").reindex(columns=methods)
     several = scores["problem"].nunique() > 1
     table = runs.groupby(level="problem").mean() if several else runs
@@ -127,8 +169,19 @@ def _pairs(merits: dict[str, Any], some_differ: bool) -> list[Pair]:
     ]
 
 
-def _verdict(ranked: list[str], pairs: list[Pair], evidence: str) -> str:
-    basis = f"({evidence}; signed-rank tests with Holm's correction, at p < {ALPHA})"
+def _allowing_for(shared: SharedRows, pairs: list[Pair], merits: dict[str, Any]) -> list[Pair]:
+    """The pairs with the winners that the test for shared rows names."""
+    if not isinstance(shared, Resampled | FixedRows):
+        return [replace(pair, winner=None) for pair in pairs]
+    tests = [shared.test(pair.a, pair.b, merits) for pair in pairs]
+    decided = []
+    for pair, (p, lead), p_holm in zip(pairs, tests, holm([p for p, _ in tests]), strict=True):
+        winner = (pair.a if lead > 0 else pair.b) if p_holm < ALPHA else None
+        decided.append(replace(pair, winner=winner, p_shared_rows=p, p_shared_rows_holm=p_holm))
+    return decided
+
+
+def _verdict(ranked: list[str], pairs: list[Pair], basis: str) -> str:
     beats = {m: [pair.b if pair.a == m else pair.a for pair in pairs if pair.winner == m] for m in ranked}
     if not any(beats.values()):
         return f"No method is significantly better than another {basis}."

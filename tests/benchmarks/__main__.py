@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 
-NAMES = ["bsa", "simulator", "fidelity", "optimizers", "batches", "commands"]
+NAMES = ["bsa", "simulator", "fidelity", "optimizers", "batches", "commands", "verdicts"]
 
 
 def machine():

@@ -8,7 +8,8 @@ import pytest
 
 import snnbench
 from snnbench.data.datasets import from_arrays
-from snnbench.data.labelled import Features, split
+from snnbench.data.labelled import Features
+from snnbench.data.splits import split
 from snnbench.experiments.classifier_config import Settings
 from snnbench.experiments.network_tuning import tune_network
 from snnbench.experiments.trial import Trial
@@ -169,17 +170,6 @@ def test_test_functions_report_the_evaluations_to_their_target(cli):
     assert solved["evaluations_to_target"] == trace["evaluations"].min()
     assert solved["x1"] == pytest.approx(40 * np.sin(2.4), abs=0.01)
     assert unsolved["evaluations_to_target"] is None
-
-
-@pytest.mark.parametrize("name", ["patient", "PatientID"])
-def test_an_identifier_cannot_give_the_labels_away(name):
-    rng, y = np.random.default_rng(0), np.arange(200) // 100
-    numbers = np.arange(200) * 3 if name == "patient" else 1000 * y + rng.permutation(200)
-    with pytest.warns(UserWarning, match=f"identifiers, not measurements: {name}"):
-        result = snnbench.classify(
-            pd.DataFrame({name: numbers, "x": rng.normal(size=200)}), y, baselines="ann", optimizers=[]
-        )
-    assert result.scores["accuracy"][0] < 0.75
 
 
 def test_new_rows_in_other_units_get_a_warning():

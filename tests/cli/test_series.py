@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import snnbench
-from snnbench.data.labelled import Labelled, split
+from snnbench.data.labelled import Labelled
 from snnbench.data.series import from_arrays, read_trials, series_set
+from snnbench.data.splits import split
 from snnbench.experiments.classify_series import SeriesTrial, Settings
 from snnbench.networks.neurons import Neuron
 from snnbench.networks.reservoir import Reservoir

@@ -56,3 +56,52 @@ def test_an_unclear_table_is_refused(cli, text, message):
     finished = cli("stats t.csv")
     assert finished.code == 2
     assert message in finished.err
+
+
+@pytest.mark.parametrize(
+    ("metric", "winner"),
+    [("duration", "b"), ("ErrorRate", "b"), ("valLoss", "b"), ("test_MAE", "b"), ("F1 score", "a"), ("top1_acc", "a")],
+)
+def test_a_metrics_direction_is_read_from_its_words(cli, metric, winner):
+    Path("long.csv").write_text(TABLES["long"].replace("Accuracy", metric))
+    Path("wide.csv").write_text(TABLES["wide"].replace("a,b", f"a_{metric},b_{metric}"))
+    for file in ("long.csv", "wide.csv"):
+        assert cli("stats", file, "--json").json["pairs"][0]["winner"][0] == winner
+
+
+@pytest.mark.parametrize("metric", ["drift", "error reduction", "neg_log_loss", "anomaly score"])
+def test_a_direction_that_is_not_known_is_asked_for(cli, metric):
+    Path("t.csv").write_text(TABLES["long"].replace("Accuracy", metric))
+    assert "--maximize or --minimize" in cli("stats t.csv").err
+    assert "b wins" in cli("stats t.csv --minimize").out
+
+
+def test_columns_of_two_metrics_are_not_ranked_together(cli):
+    Path("t.csv").write_text("a_acc,b_acc,a_time,b_time\n" + "".join(f"{a},{b},{a},{b}\n" for _, (a, b) in ROWS))
+    assert "--metric: acc, time" in cli("stats t.csv").err
+    assert "b_time wins" in cli("stats t.csv --metric time").out
+
+
+@pytest.mark.parametrize("cell", ["{} ± 0.01", "{}+/-0.1", "{}(0.2)", r"${} \pm 0.1$", "**{}**"])
+@pytest.mark.parametrize("mark", ".,")
+def test_a_mean_with_its_spread_is_read_as_the_mean(cli, cell, mark):
+    rows = "".join(f"set{i};{cell.format(a)};{cell.format(b)}\n" for i, (a, b) in ROWS)
+    Path("t.csv").write_text("data;a;b\n" + rows.replace(".", mark))
+    assert cli("stats t.csv --json").json["scores"] == {"a": A, "b": B}
+
+
+def test_a_method_that_failed_is_named(cli):
+    rows = "".join(f"set{i},{a},{b},{0.1 if i < 3 else 'OOM'},DNF\n" for i, (a, b) in ROWS)
+    Path("t.csv").write_text("data,a,b,c,d\n" + rows)
+    result = cli("stats t.csv --json").json
+    assert list(result["scores"]) == ["a", "b", "c"]
+    assert "c has no score where it reads OOM: line 4, 5, 6, 7." in result["notes"]
+    assert "Left out, having no scores: d." in result["notes"]
+
+
+def test_the_budgets_of_one_channel_are_one_problem(cli):
+    flags = "--encoder sf --encoder pwm --evaluations 30 --set budgets=[0.05,0.1,0.15,0.2,0.25,0.3]"
+    cli("compare sines --stop 200 --set signals.count=2 --out r", flags)
+    result = cli("stats r --json").json
+    assert (result["blocks"], list(result["scores"]), result["pairs"][0]["winner"]) == (2, ["sf", "pwm"], None)
+    assert len(cli("stats r --by max_afr --json").json["scores"]) == 6

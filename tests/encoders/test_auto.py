@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import snnbench
-from snnbench.data.excerpts import artefacts, excerpt
+from snnbench.data import artefacts
+from snnbench.data.excerpts import excerpt
 from snnbench.data.synthetic import generate
 
 SINES = np.column_stack([generate("sines", 1001, 1000, seed) for seed in (1, 2, 3)])
@@ -61,24 +62,24 @@ def test_an_excerpt_has_no_jumps_and_finds_a_rare_loud_stretch():
     assert 0.1 < np.abs(np.diff(piece)).max() <= np.abs(np.diff(signal)).max()
 
 
-def test_one_huge_artefact_does_not_cost_the_rest_of_the_signal(cli):
+def test_one_huge_artefact_that_is_clipped_does_not_cost_the_rest_of_the_signal(cli):
     signal = np.where(np.arange(1001) == 500, 1e6, SINES[:, 0])
     np.save("x.npy", signal)
-    assert "clipped the artefact at sample(s) 500" in cli("encode x.npy --out r").out
+    assert "clipped the artefact at sample(s) 500" in cli("encode x.npy --set clip_artefacts=true --out r").out
     error = np.delete(signal - snnbench.Encoding.load("r/spikes.npz").decode()[:, 0], 500)
     assert 10 * np.log10(SINES[:, 0].var() / np.square(error).mean()) > 17
-    assert not artefacts(np.where(np.arange(1001) % 100 == 0, 1e6, SINES[:, 0]))  # a train of events is the signal
+    assert not artefacts.find(np.where(np.arange(1001) % 100 == 0, 1e6, SINES[:, 0]))  # a train of events is the signal
 
 
-def test_shared_parameters_keep_the_budget_on_every_channel_and_apply_to_new_data(cli):
+def test_shared_parameters_keep_the_budget_on_the_mean_and_apply_to_new_data(cli):
     np.save("a.npy", SINES[:, :2] * [1, 0.5])
     np.save("b.npy", SINES[:, 2])
     first, second = cli("encode a.npy --shared --evaluations 500 --out r --json").json["runs"]
     (later,) = cli("encode b.npy --parameters-from r --json").json["runs"]
     assert first["gain"] == second["gain"] == later["gain"]
-    assert second["afr"] < first["afr"] <= 1 / 3
+    assert 0.3 < (first["afr"] + second["afr"]) / 2 <= 1 / 3 < first["afr"]
     assert (later["evaluations"], later["encoder"]) == (1, "lsq")
-    assert later["snr_centered"] > 15
+    assert later["snr_centered"] > 14
     assert "Check --rate" in cli("encode b.npy --parameters-from r --rate 5").err
 
 

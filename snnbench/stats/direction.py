@@ -1,0 +1,26 @@
+"""Whether more of a metric is better, as far as its name says."""
+
+from snnbench.metrics import LOWER_IS_BETTER
+
+_LOWER = """error errors err loss cost time duration runtime latency seconds sec secs ms mse rmse nrmse rmsle mae mape
+smape wer cer eer ece nll logloss brier perplexity regret energy power memory flops macs synops spikes afr evaluations
+fpr fnr rank distortion"""
+_HIGHER = """accuracy acc f1 auc auroc auprc precision recall sensitivity specificity kappa mcc r2 snr psnr ssim iou
+miou dice map bleu rouge ndcg reward throughput speedup tpr"""
+_TURNING = "neg negative inverse inv reduction gain improvement drop decrease delta diff saved saving per std sd var"
+_NEUTRAL = "score scores test val valid validation train mean best final"
+
+
+def direction_words(words: list[str]) -> dict[str, bool]:
+    """Those of a name's words that name a metric, each with whether higher is better."""
+    return {word: word in _HIGHER.split() for word in words if word in (*_HIGHER.split(), *_LOWER.split())}
+
+
+def higher_is_better(words: list[str]) -> bool | None:
+    """None where the words name no known metric, disagree, or may turn its direction, as in `error reduction`."""
+    if "_".join(words) in LOWER_IS_BETTER:
+        return False
+    if {"score", "scores"} & set(words) and set(words) <= set(_NEUTRAL.split()):
+        return True
+    directions = set(direction_words(words).values())
+    return directions.pop() if len(directions) == 1 and not set(words) & set(_TURNING.split()) else None
