@@ -7,7 +7,7 @@ from scipy import stats
 
 from snnbench.space import Array
 
-MOST_WORK = 4e8  # additions that an exact p may take: enough for a thousand pairs
+MOST_WORK = 6e8  # additions that an exact p may take: enough for a thousand pairs
 ROUNDING = 1e-12  # relative differences up to this are ties
 
 
