@@ -9,29 +9,31 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from snnbench.data.labelled import ADDED_GROUPS, ADDED_LABELS
-from snnbench.data.series import from_arrays, series_set
-from snnbench.data.signals import from_array
-from snnbench.data.tables import table_of
+from snnbench.classification.evaluation import AnyClassifier, best_models, load_model, model_in
+from snnbench.classification.series import plan as classify_series
+from snnbench.classification.tables import plan as classify_table
+from snnbench.classification.tables.plan import Columns
+from snnbench.classification.tables.pretrained import read_network
+from snnbench.classification.tables.settings import TableSettings
+from snnbench.config.base import Experiment, OptimizerConfig, distinct, validate
+from snnbench.data.labelled.dataset import ADDED_GROUPS, ADDED_LABELS
+from snnbench.data.labelled.series import series_set, trials_of
+from snnbench.data.signals.channel import channels_of
+from snnbench.data.tables.table import table_of
 from snnbench.errors import InputError, RunError
-from snnbench.experiments import classifier_config, classify_series, classify_table
 from snnbench.experiments import encode as encoding
-from snnbench.experiments.classify_table import Columns
-from snnbench.experiments.config import Experiment, OptimizerConfig, distinct, validate
-from snnbench.experiments.pretrained import read_network
-from snnbench.experiments.scores import Scores
-from snnbench.experiments.sources import Signals
-from snnbench.experiments.spikes import Encoding
-from snnbench.experiments.stream import Stream
 from snnbench.experiments.sweep import plan_sweep
-from snnbench.experiments.testing import AnyClassifier, best_models, load_model, model_of
-from snnbench.experiments.tuning import search
 from snnbench.optimizers.loop import Optimum, Problem
-from snnbench.runner.attempt import Failure, Orders
+from snnbench.runner.attempt import Failure, RunOptions
 from snnbench.runner.plan import Plan, Record
 from snnbench.runner.results import rows_of
 from snnbench.runner.workers import local_pool, perform
+from snnbench.signal_encoding.sources import Signals
+from snnbench.signal_encoding.spike_file import Encoding
+from snnbench.signal_encoding.stream import Stream
+from snnbench.signal_encoding.task import search
 from snnbench.space import Array, Range, Space, Value
+from snnbench.summaries.scores import Scores
 
 if TYPE_CHECKING:
     from snnbench.stats.comparison import Comparison
@@ -66,7 +68,7 @@ def _refuse(settings: Mapping[str, Any], *keys: str) -> None:
 
 def _records(plan: Plan, jobs: int | None) -> list[Record]:
     records = {}
-    for end in perform(plan.runs, Orders(plan.seed), local_pool(jobs, plan.runs)):
+    for end in perform(plan.runs, RunOptions(plan.seed), local_pool(jobs, plan.runs)):
         if isinstance(end, Failure):
             raise RunError(f"{end.key.problem}: {end.cause}")
         records[end.key] = end
@@ -99,7 +101,7 @@ def encode(
     array = np.asarray(signal)
     if rate is not None and not 0 < rate < np.inf:
         raise InputError(f"rate must be above 0, not {rate}.")
-    channels = from_array(array, None if rate is None else float(rate))
+    channels = channels_of(array, None if rate is None else float(rate))
     if array.ndim == 2 and array.shape[1] > array.shape[0] and names is None:
         raise InputError(f"the shape {array.shape} has more channels than samples. Transpose it, or pass names.")
     if names is not None:
@@ -110,7 +112,7 @@ def encode(
         channels = [replace(channel, name=str(name)) for channel, name in zip(channels, names, strict=True)]
     method = {"name": encoder, **{name: _entry(value) for name, value in (parameters or {}).items()}}
     config = validate(
-        encoding.Settings,
+        encoding.EncodeSettings,
         {
             "encoder": method,
             "max_afr": max_afr,
@@ -199,7 +201,7 @@ def classify(
     else:
         raise InputError("model is a network for a table, so it does not go with series=True.")
     records = _records(plan, jobs)
-    return Classification(pd.DataFrame(rows_of(records)), {m: model_of(r) for m, r in best_models(records).items()})
+    return Classification(pd.DataFrame(rows_of(records)), {m: model_in(r) for m, r in best_models(records).items()})
 
 
 def _swept(model: type[S], settings: dict[str, Any], plan: Callable[[S], Plan]) -> Plan:
@@ -211,13 +213,13 @@ def _swept(model: type[S], settings: dict[str, Any], plan: Callable[[S], Plan]) 
 
 def _series_plan(pairs: dict[str, Any], groups: ArrayLike | None, settings: dict[str, Any]) -> Plan:
     train, *test = (
-        from_arrays([np.asarray(one, float) for one in rows], list(map(str, labels))) for rows, labels in pairs.values()
+        trials_of([np.asarray(one, float) for one in rows], list(map(str, labels))) for rows, labels in pairs.values()
     )
     names = None if groups is None else list(map(str, np.asarray(groups)))
     dataset = series_set(
         "data", replace(train, rate=settings.pop("rate", None), groups=names), test[0] if test else None
     )
-    return _swept(classify_series.Settings, settings, lambda config: classify_series.plan_series(config, dataset))
+    return _swept(classify_series.SeriesSettings, settings, lambda config: classify_series.plan_series(config, dataset))
 
 
 def _table_plan(pairs: dict[str, Any], groups: ArrayLike | None, model: Any, settings: dict[str, Any]) -> Plan:
@@ -234,17 +236,17 @@ def _table_plan(pairs: dict[str, Any], groups: ArrayLike | None, model: Any, set
     group = settings.pop("group", None) if groups is None else ADDED_GROUPS
     dataset = classify_table.dataset_of("data", tables, ADDED_LABELS, columns, group)
 
-    def plan(config: classifier_config.Settings) -> Plan:
+    def plan(config: TableSettings) -> Plan:
         if config.pretrained and config.pretrained.path:
             raise InputError("give your network as model=, not as pretrained.path.")
         if model is None or isinstance(model, str | Path):
             return classify_table.plan_dataset(config, dataset, None if model is None else read_network(Path(model)))
-        from snnbench.networks.from_torch import from_module
+        from snnbench.networks.exchange.from_torch import from_module
 
         network = from_module(model, tuple(config.shape or [len(dataset.schema.numeric)]))
         return classify_table.plan_dataset(config, dataset, network)
 
-    return _swept(classifier_config.Settings, settings if model is None else {"pretrained": {}} | settings, plan)
+    return _swept(TableSettings, settings if model is None else {"pretrained": {}} | settings, plan)
 
 
 def compare_methods(scores: Mapping[str, ArrayLike], *, maximize: bool = True) -> "Comparison":

@@ -6,16 +6,20 @@ from pathlib import Path
 import yaml
 from pydantic_core import to_jsonable_python
 
-from snnbench.experiments import classify_series, classify_table, compare, encode, optimize
-from snnbench.experiments.config import Experiment, Method, Model
+from snnbench.classification.series.plan import SeriesConfig
+from snnbench.classification.tables.plan import TableConfig
+from snnbench.config.base import Experiment, MethodConfig, Section
+from snnbench.experiments.compare import CompareConfig
+from snnbench.experiments.encode import EncodeConfig
+from snnbench.experiments.optimize import OptimizeConfig
 
 PAGE = Path(__file__).parents[1] / "docs/config.md"
 COMMANDS = {
-    "encode": encode.Config,
-    "compare": compare.Config,
-    "optimize and gridsearch": optimize.Config,
-    "classify, a table": classify_table.Config,
-    "classify, time series": classify_series.Config,
+    "encode": EncodeConfig,
+    "compare": CompareConfig,
+    "optimize and gridsearch": OptimizeConfig,
+    "classify, a table": TableConfig,
+    "classify, time series": SeriesConfig,
 }
 INTRODUCTION = """# Config reference
 
@@ -31,7 +35,7 @@ This page is written by `python -m tests.config_page`."""
 
 
 def sections(annotation):
-    if isinstance(annotation, type) and issubclass(annotation, Model) and not issubclass(annotation, Method):
+    if isinstance(annotation, type) and issubclass(annotation, Section) and not issubclass(annotation, MethodConfig):
         yield annotation
     for inner in typing.get_args(annotation):
         yield from sections(inner)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from snnbench.data.synthetic import generate
+from snnbench.data.signals.synthetic import generate
 from tests import config_page
 from tests.cli.test_classify import animals
 from tests.cli.test_series import trials, write_folder

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import snnbench
-from snnbench.data.synthetic import generate
+from snnbench.data.signals.synthetic import generate
 from tests.cli.test_series import trials
 from tests.conftest import ROOT
 

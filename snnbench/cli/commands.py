@@ -48,7 +48,7 @@ def _version(asked: bool) -> None:
 
 
 def _run(*arguments: Any) -> None:
-    from snnbench.cli.running import run_experiment
+    from snnbench.cli.run import run_experiment
 
     run_experiment(*arguments)
 
@@ -135,13 +135,14 @@ def run_config(
     link: Annotated[Path | None, option("--link", "PATH", "For make: link PATH to the finished folder.")] = None,
 ) -> None:
     """Run a config with the command that it is for."""
-    from snnbench.cli import make, running
+    from snnbench.cli import link as links
+    from snnbench.cli import run as running
 
     if link:
-        make.check_link(link)
+        links.check_link(link)
     batch = running.run_experiment(None, str(config), output, run)
     if link and not (run.dry_run or run.shard):
-        make.write_link(link, batch.folder.path, batch.plan.inputs.values())
+        links.write_link(link, batch.folder.path, batch.plan.inputs.values())
 
 
 @app.command()
@@ -231,7 +232,7 @@ def list_methods(
     name: Annotated[str | None, _argument("[NAME]", "A method, or a kind such as encoders.")] = None, json: Json = False
 ) -> None:
     """Show the methods and their parameters."""
-    from snnbench.cli import catalogue
+    from snnbench.cli import list as catalogue
 
     catalogue.show(name, json)
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from snnbench.cli.flags import Flags
+from snnbench.config.base import Experiment, read_config
+from snnbench.config.keys import Data, Place, as_list, assign, is_called, section
+from snnbench.config.yaml_text import key_name, parse_yaml
 from snnbench.errors import InputError, located
-from snnbench.experiments.config import Experiment, read_config
-from snnbench.experiments.keys import Data, Place, as_list, assign, is_called, section
 from snnbench.experiments.kinds import OPTIMIZE_KEYS, command_of, experiment_of, model_of, plan_of
 from snnbench.experiments.sweep import flattened
-from snnbench.experiments.yaml_text import key_name, parse_yaml
 from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Plan
 

@@ -10,15 +10,15 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from snnbench.cli.flags import OutputFlags, WorkFlags
-from snnbench.cli.running import parse_shard, perform, present, publish_report, raise_failures, show_plan
+from snnbench.cli.run import parse_shard, present, publish_report, raise_failures, run_batch, show_plan
 from snnbench.errors import InputError, located, unknown
-from snnbench.experiments.papers import ITEMS
-from snnbench.experiments.papers.items import Claim, Item, Study
 from snnbench.files import strict_json, write_text
+from snnbench.papers import ITEMS
+from snnbench.papers.claims import Claim, Item, Study
 from snnbench.report import reproduce as reproduction
 from snnbench.report import stats as stats_report
 from snnbench.report import terminal
-from snnbench.report.blocks import Block, Table
+from snnbench.report.blocks import Block, TableBlock
 from snnbench.report.documents import REPORT
 from snnbench.report.kinds import blocks_of
 from snnbench.runner.batch import Batch
@@ -72,7 +72,7 @@ def list_items(as_json: bool) -> None:
         print(strict_json([{"name": name, "title": title} for name, title in rows]), end="")
     else:
         groups = "`snnbench reproduce NAME` runs one. The names bsa, abfo and all run several."
-        terminal.show([Table("The papers' tables and figures", ["name", ""], rows), groups])
+        terminal.show([TableBlock("The papers' tables and figures", ["name", ""], rows), groups])
 
 
 def _reproduction(
@@ -122,7 +122,7 @@ def reproduce(name: str, quick: bool, flags: WorkFlags, output: OutputFlags) -> 
     for study, batch in batches.items():
         if not output.quiet:
             print(f"{study}: {len(batch.runs)} runs", file=sys.stderr)
-        raise_failures(batch, perform(batch, flags.jobs, flags.scheduler, output.quiet))
+        raise_failures(batch, run_batch(batch, flags.jobs, flags.scheduler, output.quiet))
         if not shard:
             with batch.folder.publishing() as draft:
                 batch.results().write_tables(draft.path)

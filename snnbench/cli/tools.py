@@ -8,19 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from snnbench.classification.evaluation import AnyClassifier, load_model
+from snnbench.classification.series.model import SeriesModel
+from snnbench.classification.tables.model import TableModel
 from snnbench.cli.flags import OutputFlags
-from snnbench.cli.running import present
-from snnbench.data.recordings import Hints
-from snnbench.data.series import read_unlabelled
-from snnbench.data.tables import read_table
+from snnbench.cli.run import present
+from snnbench.data.labelled.series import read_unlabelled
+from snnbench.data.signals.formats import Hints
+from snnbench.data.tables.table import read_table
 from snnbench.errors import InputError, InputWarning, listed, located, lookup
 from snnbench.experiments.kinds import experiment_of
-from snnbench.experiments.model import Classifier
-from snnbench.experiments.scores import Question, read_scores
-from snnbench.experiments.series_model import SeriesClassifier
-from snnbench.experiments.spikes import Encoding
 from snnbench.experiments.templates import template
-from snnbench.experiments.testing import AnyClassifier, load_model
 from snnbench.files import csv_text, format_of, is_among, strict_json, write_csv, write_text
 from snnbench.report import figures
 from snnbench.report import stats as stats_report
@@ -28,6 +26,8 @@ from snnbench.report.blocks import Plot
 from snnbench.runner.folder import ResultFolder, choose
 from snnbench.runner.manifest import FORMAT_VERSION, manifest_for
 from snnbench.runner.plan import Plan
+from snnbench.signal_encoding.spike_file import Encoding
+from snnbench.summaries.scores import Question, read_scores
 
 
 def writable(path: Path, force: bool, inputs: list[Path], *suffixes: str) -> Path:
@@ -57,8 +57,8 @@ def decode(spikes: Path, out: Path, force: bool) -> None:
     print(f"Wrote {out}: {frame.shape[1]} channel(s) of {len(frame)} samples.")
 
 
-def _converted(model: AnyClassifier) -> Classifier:
-    if isinstance(model, SeriesClassifier):
+def _converted(model: AnyClassifier) -> TableModel:
+    if isinstance(model, SeriesModel):
         raise InputError("only a converted network goes to NIR, and this model is a reservoir behind an encoder.")
     return model
 
@@ -66,7 +66,7 @@ def _converted(model: AnyClassifier) -> Classifier:
 def predict(model: Path, source: Path, out: Path | None, part: str | None, nir: str | None, force: bool) -> None:
     classifier, inputs = load_model(model), [model, source]
     Hints(part=part).check([source])
-    if isinstance(classifier, SeriesClassifier) and not nir:
+    if isinstance(classifier, SeriesModel) and not nir:
         trials = read_unlabelled(source, classifier.front.label_column, classifier.front.left_out, Hints(part=part))
         inputs += trials.files
         with located(source):
@@ -110,16 +110,16 @@ def export(source: Path, out: Path, for_snntorch: bool, force: bool) -> None:
 
 
 def fetch(name: str, force: bool) -> None:
-    from snnbench.data import datasets
+    from snnbench.data.labelled import public
 
     name = name.casefold()
-    if not lookup("data set", name, datasets.DATASETS).parts:
+    if not lookup("data set", name, public.DATASETS).parts:
         print(f"{name} ships with scikit-learn, so there is nothing to fetch.")
     else:
-        if force or datasets.missing_files(name):
+        if force or public.missing_files(name):
             print(f"Downloading {name}", file=sys.stderr)
-            datasets.fetch(name)
-        print(f"{name} is in {datasets.folder_of(name)}")
+            public.fetch(name)
+        print(f"{name} is in {public.folder_of(name)}")
 
 
 def stats(paths: list[Path], question: Question, output: OutputFlags) -> None:

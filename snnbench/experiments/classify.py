@@ -3,18 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from snnbench.data.datasets import is_dataset
-from snnbench.data.series import holds_series
-from snnbench.experiments import classify_series, classify_table
-from snnbench.experiments.testing import best_models, featured_method, model_of
+from snnbench.classification.evaluation import best_models, featured_method, model_in
+from snnbench.classification.series import plan as classify_series
+from snnbench.classification.tables import plan as classify_table
+from snnbench.data.labelled.public import is_dataset
+from snnbench.data.labelled.series import holds_series
 from snnbench.files import data_folder, file_name
 from snnbench.runner.plan import Plan, Record
 from snnbench.runner.results import Results
 
-Config = classify_table.Config
+Config = classify_table.TableConfig
 
 
-def config_for(data: dict[str, Any], folder: Path) -> type[classify_table.Config | classify_series.Config]:
+def config_for(data: dict[str, Any], folder: Path) -> type[classify_table.TableConfig | classify_series.SeriesConfig]:
     """Time series have keys of their own. The key `series` tells them, or a folder, or a .ts or UCR file name."""
     said, path = (
         str(data.get("series")).casefold(),
@@ -25,10 +26,10 @@ def config_for(data: dict[str, Any], folder: Path) -> type[classify_table.Config
         if data.get("series") is not None
         else holds_series(path) and not is_dataset(path)
     )
-    return classify_series.Config if is_series else Config
+    return classify_series.SeriesConfig if is_series else Config
 
 
-def plan(config: classify_table.Config | classify_series.Config) -> Plan:
+def plan(config: classify_table.TableConfig | classify_series.SeriesConfig) -> Plan:
     return classify_table.plan(config) if isinstance(config, Config) else classify_series.plan(config)
 
 
@@ -45,4 +46,4 @@ def finish(results: Results, folder: Path) -> None:
             paths[folder / "model.npz"] = best[featured_method(results.manifest["featured"], methods)]
     for path, record in paths.items():
         path.parent.mkdir(exist_ok=True)
-        model_of(record).save(path)
+        model_in(record).save(path)

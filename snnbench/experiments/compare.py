@@ -9,21 +9,21 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from snnbench.config.base import Several, distinct
 from snnbench.encoders import ENCODERS
 from snnbench.errors import InputError
-from snnbench.experiments.config import Several, distinct
-from snnbench.experiments.meter import Goal
-from snnbench.experiments.selection import DEFAULT_AFR, EncoderChoice, Selection, Tuning
-from snnbench.experiments.sources import SignalSource, open_signals
-from snnbench.experiments.tuning import survey
 from snnbench.metrics import FLAT_SNR, SIGNAL_METRICS, signal_metrics
 from snnbench.runner.plan import Key, Outcome, Plan, Run
 from snnbench.runner.results import Results
+from snnbench.signal_encoding.scorer import Goal
+from snnbench.signal_encoding.selection import DEFAULT_AFR, EncoderChoice, Selection, TuningSettings
+from snnbench.signal_encoding.sources import SignalSource, open_signals
+from snnbench.signal_encoding.task import survey
 
 SHARES = (0.1, 0.3, 0.6, 1)  # of max_afr: the default budgets
 
 
-class Config(Tuning):
+class CompareConfig(TuningSettings):
     signals: Several[SignalSource] = Field(min_length=1, description="recordings or synthetic signals")
     encoders: Several[EncoderChoice] | None = Field(None, min_length=1, description="by default all")
     max_afr: float = Field(DEFAULT_AFR, gt=0, description="the largest of the default budgets")
@@ -58,7 +58,7 @@ def _tuned(selection: Selection, seed: int) -> Outcome:
     )
 
 
-def plan(config: Config) -> Plan:
+def plan(config: CompareConfig) -> Plan:
     signals = open_signals(config.signals)
     choices = config.encoders or [EncoderChoice(name=e.name) for e in ENCODERS.values() if e.delay or not config.causal]
     budgets = sorted(set(config.budgets or [config.max_afr * share for share in SHARES]))
@@ -90,3 +90,6 @@ def plan(config: Config) -> Plan:
 
 def finish(results: Results, folder: Path) -> None:
     pass
+
+
+Config = CompareConfig

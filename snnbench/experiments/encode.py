@@ -6,30 +6,30 @@ from pathlib import Path
 
 from pydantic import Field
 
-from snnbench.data.signals import Channel
+from snnbench.config.base import ConfigPath, Several
+from snnbench.data.signals.channel import Channel
 from snnbench.encoders.base import Encoder, Train
 from snnbench.errors import InputError, RunError, located
-from snnbench.experiments.config import ConfigPath, Several
-from snnbench.experiments.earlier import earlier_values
-from snnbench.experiments.meter import Goal
-from snnbench.experiments.selection import DEFAULT_AFR, EncoderChoice, Selection, Tuning, encode_channel
-from snnbench.experiments.sources import Signals, SignalSource, open_signals
-from snnbench.experiments.spikes import EncodedChannel, Encoding
-from snnbench.experiments.tuning import survey
 from snnbench.files import file_name
 from snnbench.runner.plan import Key, Outcome, Plan, Run
 from snnbench.runner.results import Results
+from snnbench.signal_encoding.earlier import earlier_values
+from snnbench.signal_encoding.scorer import Goal
+from snnbench.signal_encoding.selection import DEFAULT_AFR, EncoderChoice, Selection, TuningSettings, encode_channel
+from snnbench.signal_encoding.sources import Signals, SignalSource, open_signals
+from snnbench.signal_encoding.spike_file import EncodedChannel, Encoding
+from snnbench.signal_encoding.task import survey
 from snnbench.space import Values
 
 
-class Settings(Tuning):
+class EncodeSettings(TuningSettings):
     encoder: EncoderChoice = Field(EncoderChoice(), description="a number fixes a parameter; a range searches it")
     max_afr: float | None = Field(None, gt=0, description="most spikes a sample; 1/3 wherever a parameter is tuned")
     min_snr: float | None = Field(None, description="use the fewest spikes that reach this SNR about the mean, in dB")
     shared: bool = Field(False, description="one encoder and one set of parameters for all channels and files")
 
 
-class Config(Settings):
+class EncodeConfig(EncodeSettings):
     signals: Several[SignalSource] = Field(min_length=1, description="recordings or synthetic signals")
     parameters_from: ConfigPath | None = Field(
         None, description="an earlier result, whose parameters are used as they are"
@@ -49,13 +49,15 @@ def _selected(selection: Selection, channel: Channel, seed: int | None) -> Outco
     return selection.outcome(channel, keep_spikes=True)
 
 
-def _reused(channel: Channel, encoder: Encoder, values: Values, goal: Goal, settings: Settings, seed: None) -> Outcome:
+def _reused(
+    channel: Channel, encoder: Encoder, values: Values, goal: Goal, settings: EncodeSettings, seed: None
+) -> Outcome:
     outcome = encode_channel(channel, encoder, values, goal, settings, keep_spikes=True)
     _check_goal(goal, outcome.metrics["snr_centered"], outcome.metrics["afr"])
     return outcome
 
 
-def _selecting_runs(settings: Settings, goal: Goal, channels: list[Channel]) -> list[Run]:
+def _selecting_runs(settings: EncodeSettings, goal: Goal, channels: list[Channel]) -> list[Run]:
     if settings.shared and len({channel.rate for channel in channels}) > 1:
         raise InputError("channels at different rates cannot share parameters. Choose some with --channel.")
     runs = []
@@ -68,7 +70,7 @@ def _selecting_runs(settings: Settings, goal: Goal, channels: list[Channel]) -> 
     return runs
 
 
-def _reusing_runs(settings: Settings, goal: Goal, signals: Signals, earlier: Encoding) -> list[Run]:
+def _reusing_runs(settings: EncodeSettings, goal: Goal, signals: Signals, earlier: Encoding) -> list[Run]:
     tunes = settings.shared or settings.min_snr is not None or settings.optimizer or settings.evaluations
     if tunes or settings.encoder != EncoderChoice():
         raise InputError(
@@ -85,7 +87,7 @@ def _reusing_runs(settings: Settings, goal: Goal, signals: Signals, earlier: Enc
     return runs
 
 
-def plan_channels(settings: Settings, signals: Signals, earlier: Encoding | None = None) -> Plan:
+def plan_channels(settings: EncodeSettings, signals: Signals, earlier: Encoding | None = None) -> Plan:
     choice = settings.encoder
     if not earlier and choice.is_tuned(settings.causal) and settings.min_snr is None:
         settings = settings.model_copy(update={"max_afr": settings.max_afr or DEFAULT_AFR})
@@ -99,7 +101,7 @@ def plan_channels(settings: Settings, signals: Signals, earlier: Encoding | None
     return settings.to_plan("encode", runs, set(), goal.metric, goal.maximize, **facts)
 
 
-def plan(config: Config) -> Plan:
+def plan(config: EncodeConfig) -> Plan:
     signals, path = open_signals(config.signals), config.parameters_from
     if path is None:
         return plan_channels(config, signals)
@@ -120,3 +122,6 @@ def finish(results: Results, folder: Path) -> None:
     for number, (method, records) in enumerate(results.by_method.items(), 1):
         name = "spikes.npz" if len(results.by_method) == 1 else f"spikes-{number}-{file_name(method)}.npz"
         Encoding(tuple(encoded(record.key.problem, record.outcome) for record in records)).save(folder / name)
+
+
+Config = EncodeConfig

@@ -8,15 +8,15 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from snnbench.experiments.config import Model, one_of
-from snnbench.experiments.meter import Reading
+from snnbench.config.base import Section, one_of
 from snnbench.optimizers import loop
 from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Outcome
+from snnbench.signal_encoding.scorer import Fidelity
 from snnbench.space import Array, Space
 
 
-class FunctionConfig(Model):
+class FunctionConfig(Section):
     name: Annotated[str, one_of("function", FUNCTIONS)] = Field(description=", ".join(FUNCTIONS))
     dimensions: int = Field(30, ge=1, le=10_000, description="variables")
     shifted: bool = Field(False, description="move the optimum off the origin")
@@ -38,13 +38,13 @@ class FunctionTask:
     config: FunctionConfig
     space: Space
 
-    def measure(self, points: Array) -> Reading:
+    def measure(self, points: Array) -> Fidelity:
         function, nothing = FUNCTIONS[self.config.name], np.zeros(len(points))
-        return Reading(
+        return Fidelity(
             function.cost(points - self.config.shifted * function.shift(self.config.dimensions)), nothing, nothing
         )
 
-    def problem(self, measure: Callable[[Array], Reading]) -> loop.Problem:
+    def problem(self, measure: Callable[[Array], Fidelity]) -> loop.Problem:
         return loop.Problem(self.space, lambda points: (measure(points).score, 0.0))
 
     def outcome(self, optimum: loop.Optimum) -> Outcome:

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from snnbench.config.base import OptimizerConfig
 from snnbench.errors import InputError
 from snnbench.experiments import optimize
-from snnbench.experiments.config import OptimizerConfig
-from snnbench.experiments.meter import Reading
 from snnbench.experiments.self_tuning import TunableOptimizer
-from snnbench.experiments.tuning import search
 from snnbench.files import write_csv
 from snnbench.runner.plan import Outcome, Plan, Record
 from snnbench.runner.results import Results
+from snnbench.signal_encoding.scorer import Fidelity
+from snnbench.signal_encoding.task import search
 from snnbench.space import Array
 
 Config = optimize.Config  # so that one file serves both commands
@@ -24,13 +24,13 @@ def scan(task: optimize.AnyTask, optimizer: OptimizerConfig, evaluations: int, s
     task = replace(task)
     seen = []
 
-    def recorded(points: Array) -> Reading:
+    def recorded(points: Array) -> Fidelity:
         seen.append(task.measure(points))
         return seen[-1]
 
     outcome = task.outcome(search(task.problem(recorded), optimizer, evaluations, seed))
     axes = {name: span.grid().astype(int if span.integer else float) for name, span in task.space.ranges.items()}
-    reading = Reading(*np.concatenate(seen, axis=1))
+    reading = Fidelity(*np.concatenate(seen, axis=1))
     scores, breach = task.problem(lambda points: reading).evaluate(np.empty(0))
     grids = {"scores": scores, "rates": reading.afr, "allowed": np.broadcast_to(breach == 0, len(scores))}
     arrays = {name: grid.reshape([len(axis) for axis in axes.values()]) for name, grid in grids.items()}

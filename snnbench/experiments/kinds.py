@@ -4,11 +4,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from snnbench.config.base import Experiment, validate
+from snnbench.config.keys import Data
+from snnbench.config.yaml_text import Lines
 from snnbench.errors import InputError, lookup
-from snnbench.experiments.config import Experiment, validate
-from snnbench.experiments.keys import Data
 from snnbench.experiments.sweep import plan_sweep
-from snnbench.experiments.yaml_text import Lines
 from snnbench.runner.plan import Plan
 
 # With the keys that give away a config that does not name its command.

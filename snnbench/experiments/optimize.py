@@ -10,22 +10,22 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from snnbench.config.base import MOST_RUNS, Experiment, OptimizerConfig, Several, distinct
 from snnbench.errors import InputError
-from snnbench.experiments.config import MOST_RUNS, Experiment, OptimizerConfig, Several, distinct
 from snnbench.experiments.functions import FunctionConfig, FunctionTask
-from snnbench.experiments.meter import Goal
 from snnbench.experiments.self_tuning import SelfTuning, SelfTuningConfig, TunableOptimizer
-from snnbench.experiments.sources import SignalSource, open_signals
-from snnbench.experiments.tuning import EncoderConfig, Objective, Task, in_full, search, survey
 from snnbench.metrics import LOWER_IS_BETTER
 from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Key, Outcome, Plan, Run
 from snnbench.runner.results import Results
+from snnbench.signal_encoding.scorer import Goal
+from snnbench.signal_encoding.sources import SignalSource, open_signals
+from snnbench.signal_encoding.task import EncoderConfig, Objective, Task, in_full, search, survey
 
 AnyTask = Task | FunctionTask
 
 
-class Config(Experiment):
+class OptimizeConfig(Experiment):
     signals: Several[SignalSource] | None = Field(None, min_length=1, description="recordings or synthetic signals")
     functions: Several[FunctionConfig] | None = Field(
         None, min_length=1, description="test functions, in place of signals: [{name: sphere, dimensions: 30}]"
@@ -76,7 +76,7 @@ class _Problems:
     inputs: dict[str, Path]
 
 
-def _problems(source: Config | SelfTuningConfig, encoder: EncoderConfig, goal: Goal) -> _Problems:
+def _problems(source: OptimizeConfig | SelfTuningConfig, encoder: EncoderConfig, goal: Goal) -> _Problems:
     if not source.signals:
         tasks: dict[str, AnyTask] = {
             f.problem_name: FunctionTask(f, FUNCTIONS[f.name].space(f.dimensions)) for f in source.functions or ()
@@ -89,7 +89,7 @@ def _problems(source: Config | SelfTuningConfig, encoder: EncoderConfig, goal: G
     )
 
 
-def _lessons(config: Config, problems: _Problems, encoder: EncoderConfig, goal: Goal) -> _Problems:
+def _lessons(config: OptimizeConfig, problems: _Problems, encoder: EncoderConfig, goal: Goal) -> _Problems:
     """The problems that an optimiser's settings are tuned on."""
     own = config.self_tuning
     if own is None or not (own.signals if config.signals else own.functions) or (own.signals and own.functions):
@@ -103,7 +103,7 @@ def _lessons(config: Config, problems: _Problems, encoder: EncoderConfig, goal: 
     return lessons
 
 
-def plan(config: Config, command: str = "optimize", work: Callable[..., Outcome] = tune) -> Plan:
+def plan(config: OptimizeConfig, command: str = "optimize", work: Callable[..., Outcome] = tune) -> Plan:
     encoder, goal = (
         config.encoder or EncoderConfig(),
         Goal(config.objective or Goal.objective, config.max_afr, config.min_snr),
@@ -163,3 +163,6 @@ def to_match_grid(results: Results) -> dict[str, list[float]]:
 
 def finish(results: Results, folder: Path) -> None:
     pass
+
+
+Config = OptimizeConfig

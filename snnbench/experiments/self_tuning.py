@@ -7,12 +7,12 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from snnbench.experiments.config import Model, OptimizerConfig, Several, setting_data
+from snnbench.config.base import OptimizerConfig, Section, Several, setting_data
 from snnbench.experiments.functions import FunctionConfig, FunctionTask
-from snnbench.experiments.sources import SignalSource
-from snnbench.experiments.tuning import Task, search
 from snnbench.optimizers.loop import Problem
 from snnbench.runner.plan import seed_for
+from snnbench.signal_encoding.sources import SignalSource
+from snnbench.signal_encoding.task import Task, search
 from snnbench.space import Array, Space, Values, settle
 
 
@@ -27,7 +27,7 @@ class TunableOptimizer(OptimizerConfig):
         return OptimizerConfig.model_validate({"name": self.name, **{n: setting_data(v) for n, v in values.items()}})
 
 
-class SelfTuningConfig(Model):
+class SelfTuningConfig(Section):
     signals: Several[SignalSource] | None = Field(
         None, min_length=1, description="to tune on; none of the experiment's own"
     )

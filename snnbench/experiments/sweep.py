@@ -18,10 +18,10 @@ from typing import Any
 
 import yaml
 
+from snnbench.config.base import MOST_RUNS, Experiment
+from snnbench.config.keys import Data, assign
+from snnbench.config.yaml_text import dump_yaml
 from snnbench.errors import InputError, located
-from snnbench.experiments.config import MOST_RUNS, Experiment
-from snnbench.experiments.keys import Data, assign
-from snnbench.experiments.yaml_text import dump_yaml
 from snnbench.runner.plan import Key, Outcome, Plan, Run
 from snnbench.runner.results import RUN_COLUMNS
 

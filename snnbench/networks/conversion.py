@@ -7,7 +7,7 @@ import numpy as np
 
 from snnbench.networks.network import Network
 from snnbench.networks.neurons import NEURONS, Neuron, response_gain
-from snnbench.networks.simulator import SpikingLayer
+from snnbench.networks.simulation.simulator import SpikingLayer
 from snnbench.space import Array, Range, Space, Value, Values
 
 PERCENTILE = 99.9

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from snnbench.space import Array
 
 Shape = tuple[int, int, int]  # channels, height, width. A sequence has height 1, and a plain vector is (n, 1, 1).
-Pair = tuple[int, int]
+Sides = tuple[int, int]
 CHUNK_VALUES = 2**22  # activations of one layer that are held at a time
 
 
@@ -30,8 +30,8 @@ class Dense:
 class Convolution:
     weights: Array  # (outputs, inputs, height, width)
     bias: Array
-    stride: Pair = (1, 1)
-    padding: Pair = (0, 0)  # zeros on both sides
+    stride: Sides = (1, 1)
+    padding: Sides = (0, 0)  # zeros on both sides
 
     def shape_after(self, shape: Shape) -> Shape:
         sides = zip(shape[1:], self.weights.shape[2:], self.stride, self.padding, strict=True)
@@ -46,8 +46,8 @@ class Convolution:
 
 @dataclass(frozen=True)
 class AveragePool:
-    size: Pair
-    stride: Pair
+    size: Sides
+    stride: Sides
 
     def shape_after(self, shape: Shape) -> Shape:
         height, width = (
@@ -60,7 +60,7 @@ class AveragePool:
         return np.mean([windows[..., row, column] for row, column in np.ndindex(self.size)], axis=0)
 
 
-def _windows(x: Array, size: tuple[int, ...], stride: Pair) -> Array:
+def _windows(x: Array, size: tuple[int, ...], stride: Sides) -> Array:
     return sliding_window_view(x, size, axis=(2, 3))[:, :, :: stride[0], :: stride[1]]
 
 

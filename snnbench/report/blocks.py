@@ -7,7 +7,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
@@ -30,7 +30,7 @@ class Plot:
     draw: Callable[[Any], None]  # onto a matplotlib Figure
 
 
-Block = Table | Plot | str
+Block = TableBlock | Plot | str
 
 
 def cell_text(value: Any) -> str:

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from snnbench.classification.evaluation import best_models, featured_method, model_in
+from snnbench.classification.tables.model import TableModel
 from snnbench.errors import listed
-from snnbench.experiments.model import Classifier
-from snnbench.experiments.scores import of_results
-from snnbench.experiments.testing import best_models, featured_method, model_of
 from snnbench.report import stats
-from snnbench.report.blocks import Block, Finding, Plot, Table, best_of
+from snnbench.report.blocks import Block, Finding, Plot, TableBlock, best_of
 from snnbench.report.figures import legend, line_style, log_scale, panels
 from snnbench.report.signals import labelled
 from snnbench.runner.plan import Record
 from snnbench.runner.results import Results
+from snnbench.summaries.scores import of_results
 
 Methods = dict[str, list[Record]]
 _COSTS = ("spikes", "synops", "macs")
@@ -25,7 +25,7 @@ def _mean(records: list[Record], metric: str) -> float:
     return float(np.mean([record.outcome.metrics[metric] for record in records]))
 
 
-def _scores(problem: str, methods: Methods) -> Table:
+def _scores(problem: str, methods: Methods) -> TableBlock:
     rows: list[list[Any]] = []
     for method, runs in methods.items():
         row: list[Any] = [method]
@@ -45,10 +45,10 @@ def _scores(problem: str, methods: Methods) -> Table:
     train, validation, test = runs[0].outcome.details["rows"]
     rest = f"{train} training, {validation} validation" if validation else f"{train} training, cross-validated"
     title = f"{problem}: means over {len(runs)} run(s) on {test} test rows ({rest})"
-    return Table(title, header, rows, best)
+    return TableBlock(title, header, rows, best)
 
 
-def _layers(spiking: Methods) -> Table:
+def _layers(spiking: Methods) -> TableBlock:
     rows: list[list[Any]] = []
     for method, runs in spiking.items():
         for index, layer in enumerate(zip(*(run.outcome.details["layers"] for run in runs), strict=True), 1):
@@ -56,13 +56,15 @@ def _layers(spiking: Methods) -> Table:
             rows.append([method if index == 1 else "", str(index), layer[0]["neurons"], rate, agreement])
         rows.append(["", "output", None, None, float(np.mean([run.outcome.details["agreement"] for run in runs]))])
     title = "Spikes a neuron and step, and agreement with the ANN (correlation; at the output, equal answers)"
-    return Table(title, ["method", "layer", "neurons", "firing rate", "agreement"], rows)
+    return TableBlock(title, ["method", "layer", "neurons", "firing rate", "agreement"], rows)
 
 
-def _encodings(methods: Methods) -> Table:
+def _encodings(methods: Methods) -> TableBlock:
     rows = [[m, *(_mean(runs, name) for name in ("snr_centered", "afr", "accuracy"))] for m, runs in methods.items()]
     best = {(r, c) for c in (1, 2, 3) for r in best_of([float(row[c]) for row in rows], c != 2)}  # type: ignore[arg-type]
-    return Table("The encodings, on the test trials", ["method", "snr_centered (dB)", "afr", "accuracy"], rows, best)
+    return TableBlock(
+        "The encodings, on the test trials", ["method", "snr_centered (dB)", "afr", "accuracy"], rows, best
+    )
 
 
 def _fidelity(metric: str, methods: Methods, figure: Any) -> None:
@@ -106,7 +108,7 @@ def blocks(results: Results) -> list[Block]:
     found += stats.blocks(of_results(results).compare(), brief=True)
     if len(results.groups) == 1 and (models := best_models(results.records)):
         record = models[last]
-        if isinstance(model := model_of(record), Classifier) and len(model.schema.columns) <= 200:
+        if isinstance(model := model_in(record), TableModel) and len(model.schema.columns) <= 200:
             used = set(model.preprocessor.names(model.schema))
             unused = [name for name in model.schema.columns if name not in used and name != model.schema.target]
             found += [f"The saved model uses {len(used)} columns, and not: {listed(unused)}."] * bool(unused)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from snnbench.errors import listed
 from snnbench.metrics import FLAT_SNR
-from snnbench.report.blocks import Block, Finding, Plot, Table, best_of
+from snnbench.report.blocks import Block, Finding, Plot, TableBlock, best_of
 from snnbench.report.figures import MOST_PANELS, legend, line_style, panels
 from snnbench.report.signals import clipping_notes, labelled
 from snnbench.runner.results import Results
@@ -31,7 +31,7 @@ def _runs(results: Results) -> Any:
     return runs[~runs["channel"].isin(constant)] if len(constant) < runs["channel"].nunique() else runs
 
 
-def _table(runs: Any, scores: Any, flat: Any, results: Results) -> Table:
+def _table(runs: Any, scores: Any, flat: Any, results: Results) -> TableBlock:
     rows: list[list[Any]] = []
     for method, own in scores.iterrows():
         traits = runs[runs["method"] == method]
@@ -43,7 +43,7 @@ def _table(runs: Any, scores: Any, flat: Any, results: Results) -> Table:
     channels = runs["channel"].nunique()
     over = f", mean of {channels} channels" if channels > 1 else ""
     header = ["encoder", *(f"{budget:.3g}" for budget in scores), "signed", "causal", "delay (samples)"]
-    return Table(f"{labelled(results.metric)} at each budget of spikes a sample{over}", header, rows, best)
+    return TableBlock(f"{labelled(results.metric)} at each budget of spikes a sample{over}", header, rows, best)
 
 
 def _finding(runs: Any, ranked: list[str], budget: float) -> Finding:

@@ -8,7 +8,7 @@ from pathlib import Path
 from snnbench import __version__
 from snnbench.files import write_text
 from snnbench.report import figures
-from snnbench.report.blocks import Block, Finding, Plot, Table, cell_text
+from snnbench.report.blocks import Block, Finding, Plot, TableBlock, cell_text
 from snnbench.runner.manifest import Manifest
 
 REPORT = ("report.html", "tables.md", "tables.tex")
@@ -20,7 +20,7 @@ _LATEX = {
 }
 
 
-def _cells(table: Table) -> Iterator[list[tuple[str, bool]]]:
+def _cells(table: TableBlock) -> Iterator[list[tuple[str, bool]]]:
     """Each row's cells: the text, and whether it is the best."""
     for r, row in enumerate(table.rows):
         yield [(cell_text(value), (r, c) in table.best) for c, value in enumerate(row)]
@@ -34,7 +34,7 @@ def _markdown_text(text: str) -> str:
 def markdown(blocks: list[Block]) -> str:
     parts = []
     for block in blocks:
-        if isinstance(block, Table):
+        if isinstance(block, TableBlock):
             rows = [list(map(_markdown_text, block.header)), [":--" if left else "--:" for left in block.text_columns]]
             rows += [
                 [f"**{_markdown_text(t)}**" if best else _markdown_text(t) for t, best in row] for row in _cells(block)
@@ -58,7 +58,7 @@ def _latex_cell(text: str, is_best: bool) -> str:
     return ("\\textbf{" + "\\boldmath " * ("$" in cell) + cell + "}") if is_best else cell
 
 
-def _latex_table(table: Table, number: int) -> Iterator[str]:
+def _latex_table(table: TableBlock, number: int) -> Iterator[str]:
     """Long text wraps, a wide table gets smaller type, and a long one is cut into pieces that each fit a page."""
     cells = list(_cells(table))
     texts = [table.header, *([text for text, _ in row] for row in cells)]
@@ -87,7 +87,7 @@ def latex(blocks: list[Block]) -> str:
     """Tables to \\input into a document that loads booktabs."""
     lines = ["% Needs \\usepackage{booktabs}. Names in other scripts than Latin need LuaLaTeX or XeLaTeX."]
     lines += [f"% {_latex_text(block)}" for block in blocks if isinstance(block, str)]
-    for number, table in enumerate((block for block in blocks if isinstance(block, Table)), 1):
+    for number, table in enumerate((block for block in blocks if isinstance(block, TableBlock)), 1):
         lines += _latex_table(table, number)
     return "\n".join(lines) + "\n"
 
@@ -118,7 +118,7 @@ def write_report(folder: Path, name: str, manifest: Manifest, blocks: list[Block
     parts = {
         "findings": [block for block in blocks if isinstance(block, Finding)],
         "notes": [block for block in blocks if isinstance(block, str) and not isinstance(block, Finding)],
-        "tables": [(block, list(_cells(block))) for block in blocks if isinstance(block, Table)],
+        "tables": [(block, list(_cells(block))) for block in blocks if isinstance(block, TableBlock)],
     }
     write_text(
         files[0], page.render(title=title, plots=plots, configs=configs, facts=facts, version=__version__, **parts)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from snnbench.errors import listed
-from snnbench.report.blocks import Block, Finding, Plot, Table
+from snnbench.report.blocks import Block, Finding, Plot, TableBlock
 from snnbench.report.signals import clipping_notes, draw_reconstructions, edge_notes, flat_notes, labelled, unit_notes
 from snnbench.runner.plan import Outcome, Record
 from snnbench.runner.results import Results
@@ -85,7 +85,7 @@ def _channels(records: list[Record], variant: str) -> list[Block]:
     lengths = [record.outcome.details["length"] for record in records]
     clipping = ", with artefacts clipped" if any("artefacts" in record.outcome.details for record in records) else ""
     return [
-        Table(
+        TableBlock(
             f"Encoding of each channel{variant}", ["channel", "encoder", *map(labelled, metrics), "parameters"], rows
         ),
         Finding(f"{fidelity}, at {np.average(afr, weights=lengths):.3f} spikes a sample{clipping}{variant}."),

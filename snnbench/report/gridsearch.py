@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from snnbench.report.blocks import Block, Finding, Plot, Table
+from snnbench.report.blocks import Block, Finding, Plot, TableBlock
 from snnbench.report.figures import COLORS, MOST_PANELS, panels
 from snnbench.report.optimize import median_runs
 from snnbench.report.signals import MOST_SIGNALS, draw_reconstructions, edge_notes, flat_notes, labelled, unit_notes
@@ -35,7 +35,7 @@ def blocks(results: Results) -> list[Block]:
     top = (max if results.maximize else min)(records, key=lambda record: record.outcome.score)
     best = Plot("reconstruction", "The best point", partial(draw_reconstructions, problems=median_runs(results)))
     return [
-        Table(
+        TableBlock(
             "The best point of each grid",
             ["problem", "points", *map(labelled, [results.metric, *metrics]), *names],
             rows,

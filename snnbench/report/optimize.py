@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from snnbench.experiments.optimize import to_match_grid
-from snnbench.experiments.scores import of_results
 from snnbench.metrics import LOWER_IS_BETTER
 from snnbench.report import stats
-from snnbench.report.blocks import Block, Plot, Table, best_of
+from snnbench.report.blocks import Block, Plot, TableBlock, best_of
 from snnbench.report.figures import MOST_PANELS, legend, line_style, log_scale, panels
 from snnbench.report.signals import draw_reconstructions, edge_notes, flat_notes, labelled, unit_notes
 from snnbench.runner.plan import Record
 from snnbench.runner.results import Results
+from snnbench.summaries.scores import of_results
 
 
 def median_runs(results: Results) -> dict[str, dict[str, Record]]:
     return {p: {m: results.median_run(runs) for m, runs in methods.items()} for p, methods in results.groups.items()}
 
 
-def _run_table(problem: str, records: dict[str, Record]) -> Table:
+def _run_table(problem: str, records: dict[str, Record]) -> TableBlock:
     outcomes = [record.outcome for record in records.values()]
     metrics = {name: [outcome.metrics[name] for outcome in outcomes] for name in outcomes[0].metrics}
     rows = [[labelled(name), *values] for name, values in metrics.items()]
@@ -30,20 +30,20 @@ def _run_table(problem: str, records: dict[str, Record]) -> Table:
         for name in {n: 0 for o in outcomes for n in o.parameters}
     ]
     best = {(r, c + 1) for r, (name, v) in enumerate(metrics.items()) for c in best_of(v, name not in LOWER_IS_BETTER)}
-    return Table(f"The median run on {problem}", ["", *records], rows, best)
+    return TableBlock(f"The median run on {problem}", ["", *records], rows, best)
 
 
-def _problem_table(results: Results) -> Table:
+def _problem_table(results: Results) -> TableBlock:
     methods = list(dict.fromkeys(row["method"] for row in results.summary))
     means = {(row["problem"], row["method"]): row["mean"] for row in results.summary}
     rows: list[list[Any]] = [
         [problem, *(means.get((problem, method), np.nan) for method in methods)] for problem in results.groups
     ]
     best = {(r, c + 1) for r, row in enumerate(rows) for c in best_of(row[1:], results.maximize)}
-    return Table(f"Mean {labelled(results.metric)} on each problem", ["problem", *methods], rows, best)
+    return TableBlock(f"Mean {labelled(results.metric)} on each problem", ["problem", *methods], rows, best)
 
 
-def _function_table(results: Results) -> Table:
+def _function_table(results: Results) -> TableBlock:
     rows: list[list[Any]] = []
     for row in results.summary:
         runs = results.groups[row["problem"]][row["method"]]
@@ -56,7 +56,7 @@ def _function_table(results: Results) -> Table:
             [row["problem"], row["method"], *figures, effort, *solved, round(np.median(reached)) if reached else None]
         )
     header = ["function", "method", *stats.STATISTICS.values(), "evaluations", "target", "reached", "after"]
-    return Table("Final cost, and the median evaluations after which runs reached the target", header, rows)
+    return TableBlock("Final cost, and the median evaluations after which runs reached the target", header, rows)
 
 
 def _extras(results: Results) -> list[Block]:
@@ -67,7 +67,7 @@ def _extras(results: Results) -> list[Block]:
         for method, spent in to_match_grid(results).items()
     ]
     header = ["method", "runs that did", "first quartile", "median", "third quartile"]
-    found: list[Block] = [Table("Evaluations needed to match the grid's best", header, rows)] if rows else []
+    found: list[Block] = [TableBlock("Evaluations needed to match the grid's best", header, rows)] if rows else []
     for method, records in results.by_method.items():
         values = {
             n.removeprefix("optimizer."): v

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from snnbench.experiments.papers import abfo, bsa
-from snnbench.experiments.papers.items import RULE, Claim, Item, column
-from snnbench.report.blocks import Block, Finding, Plot, Table
+from snnbench.papers import abfo, bsa
+from snnbench.papers.claims import VERDICT_RULE, Claim, Item, column
+from snnbench.report.blocks import Block, Finding, Plot, TableBlock
 from snnbench.report.figures import COLORS, panels
 from snnbench.report.optimize import draw_convergence
 from snnbench.report.signals import draw_reconstructions
@@ -68,11 +68,11 @@ _PLOTS: dict[str, dict[str, Callable[[Studies, Any], None]]] = {
 def item_blocks(item: Item, claims: list[Claim], studies: Studies, quick: bool) -> list[Block]:
     title = f"{item.name}: {item.title}{' (reduced run, not the full experiment)' * quick}"
     plots = [Plot(item.name + part, title, partial(draw, studies)) for part, draw in _PLOTS.get(item.name, {}).items()]
-    return [Table(title, ["", "paper", "ours", "verdict", "why"], [astuple(claim) for claim in claims]), *plots]
+    return [TableBlock(title, ["", "paper", "ours", "verdict", "why"], [astuple(claim) for claim in claims]), *plots]
 
 
 def summary_blocks(claims: list[Claim], notes: list[str], quick: bool) -> list[Block]:
     counts = ", ".join(
         f"{count} {verdict}" for verdict, count in Counter(claim.verdict for claim in claims).most_common()
     )
-    return [*notes, RULE, Finding(f"{'Reduced run. ' * quick}Of {len(claims)} figures and findings: {counts}.")]
+    return [*notes, VERDICT_RULE, Finding(f"{'Reduced run. ' * quick}Of {len(claims)} figures and findings: {counts}.")]

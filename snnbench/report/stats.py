@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from snnbench.report.blocks import Block, Finding, Plot, Table, best_of
+from snnbench.report.blocks import Block, Finding, Plot, TableBlock, best_of
 from snnbench.report.figures import COLORS, log_scale
 from snnbench.report.signals import labelled
 from snnbench.stats import SIGNED_RANK
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 STATISTICS = {"best": "best", "mean": "mean", "median": "median", "worst": "worst", "std": "s.d."}
 
 
-def _summary(comparison: "Comparison") -> Table:
+def _summary(comparison: "Comparison") -> TableBlock:
     columns = [[getattr(summary, name) for summary in comparison.summary] for name in STATISTICS]
     columns.append([comparison.mean_ranks[summary.method] for summary in comparison.summary])
     best = {(r, c + 1) for c, column in enumerate(columns) for r in best_of(column, comparison.maximize and c < 4)}
     direction = "higher" if comparison.maximize else "lower"
-    return Table(
+    return TableBlock(
         f"{labelled(comparison.metric)} over {comparison.blocks} {comparison.block_kind}; {direction} is better",
         ["method", *STATISTICS.values(), "mean rank"],
         list(zip([summary.method for summary in comparison.summary], *columns, strict=True)),
@@ -29,21 +29,23 @@ def _summary(comparison: "Comparison") -> Table:
     )
 
 
-def _wilcoxon(comparison: "Comparison", decides: bool, brief: bool) -> Table:
+def _wilcoxon(comparison: "Comparison", decides: bool, brief: bool) -> TableBlock:
     header = ["a", "b", "signed-rank p", "its Holm p", "effect", "rank-sum p", "its Holm p", "A12", "better"]
     rows = [
         [p.a, p.b, p.p_signed_rank, p.p_holm, p.effect_size, p.p_rank_sum, p.p_rank_sum_holm, p.a12, p.winner or "-"]
         for p in comparison.pairs
     ]
     if decides:
-        return Table("Wilcoxon tests", header, rows, detail=brief)
+        return TableBlock("Wilcoxon tests", header, rows, detail=brief)
     title = "Wilcoxon tests, which take the runs as independent and so run low"
-    return Table(title, header[:-1], [row[:-1] for row in rows], detail=True)
+    return TableBlock(title, header[:-1], [row[:-1] for row in rows], detail=True)
 
 
-def _shared_rows(comparison: "Comparison", brief: bool) -> Table:
+def _shared_rows(comparison: "Comparison", brief: bool) -> TableBlock:
     rows = [[p.a, p.b, p.p_shared_rows, p.p_shared_rows_holm, p.winner or "-"] for p in comparison.pairs]
-    return Table(f"The verdict rests on {comparison.test}", ["a", "b", "p", "its Holm p", "better"], rows, detail=brief)
+    return TableBlock(
+        f"The verdict rests on {comparison.test}", ["a", "b", "p", "its Holm p", "better"], rows, detail=brief
+    )
 
 
 def blocks(comparison: "Comparison", brief: bool = False) -> list[Block]:

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from rich import box
 from rich.console import Console
-from rich.table import Table as RichTable
+from rich.table import Table
 from rich.text import Text
 
-from snnbench.report.blocks import Block, Table, cell_text
+from snnbench.report.blocks import Block, TableBlock, cell_text
 
 
 def _plain(text: str, style: str = "") -> Text:
@@ -21,8 +21,8 @@ def show(blocks: Iterable[Block]) -> None:
     for block in blocks:
         if isinstance(block, str):
             console.print(_plain(block), end="\n\n")
-        elif isinstance(block, Table) and not block.detail:
-            table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        elif isinstance(block, TableBlock) and not block.detail:
+            table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
             for name, is_text in zip(block.header, block.text_columns, strict=True):
                 table.add_column(_plain(name), justify="left" if is_text else "right")
             for r, row in enumerate(block.rows):

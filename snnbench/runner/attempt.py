@@ -24,7 +24,7 @@ End = Record | Failure
 
 
 @dataclass(frozen=True)
-class Orders:
+class RunOptions:
     """`keep` stores a record where it is made, and gives it back light. Without it, records travel whole."""
 
     seed: int
@@ -32,23 +32,23 @@ class Orders:
     on_compile: Callable[[], None] | None = None
 
 
-def _attempt(run: Run, orders: Orders) -> End:
-    seed = seed_for(orders.seed, *run.key) if run.seed == "own" else run.seed
+def _attempt(run: Run, options: RunOptions) -> End:
+    seed = seed_for(options.seed, *run.key) if run.seed == "own" else run.seed
     started = time.perf_counter()
     try:
-        with compile_clock(orders.on_compile) as compiling:
+        with compile_clock(options.on_compile) as compiling:
             outcome = run.work(seed)
     except (InputError, RunError) as error:
         return Failure(run.key, str(error))
     except Exception as error:  # one run's fault must not end the others
         return Failure(run.key, f"{type(error).__name__}: {error}")
     record = Record(run.key, seed, time.perf_counter() - started - sum(compiling), outcome)
-    return orders.keep(record) if orders.keep else record
+    return options.keep(record) if options.keep else record
 
 
-def attempt_all(runs: list[Run], orders: Orders) -> list[End]:
+def attempt_all(runs: list[Run], options: RunOptions) -> list[End]:
     with _ONE_AT_A_TIME:
-        return [_attempt(run, orders) for run in runs]
+        return [_attempt(run, options) for run in runs]
 
 
 def serve(parent: int) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from snnbench.files import is_among, write_text
 from snnbench.runner import store
-from snnbench.runner.attempt import End, Orders
+from snnbench.runner.attempt import End, RunOptions
 from snnbench.runner.cluster import cluster_pool
 from snnbench.runner.folder import CONFIG, ResultFolder, choose
 from snnbench.runner.manifest import manifest_for, method_ids, read_manifest
@@ -62,8 +62,8 @@ class Batch:
             if not self.keeps_config:
                 with self.folder.publishing() as draft:
                     write_text(draft.path / CONFIG, self.plan.config_text(self.folder.path))
-            orders = Orders(self.plan.seed) if remote else Orders(self.plan.seed, self._store.save, on_compile)
-            for end in perform(missing, orders, pool, self._store.load):
+            options = RunOptions(self.plan.seed) if remote else RunOptions(self.plan.seed, self._store.save, on_compile)
+            for end in perform(missing, options, pool, self._store.load):
                 if isinstance(end, Record):
                     self.done[end.key] = self._store.save(end) if remote else end
                 yield end

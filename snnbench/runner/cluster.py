@@ -14,7 +14,7 @@ import numpy as np
 
 from snnbench import __version__
 from snnbench.errors import InputError, require
-from snnbench.runner.attempt import End, Failure, Orders, attempt_all
+from snnbench.runner.attempt import End, Failure, RunOptions, attempt_all
 from snnbench.runner.workers import Group, Pool, results_of
 from snnbench.space import Array
 
@@ -36,12 +36,12 @@ class _Packer(cloudpickle.Pickler):
         return len(self.arrays) - 1
 
 
-def _attempt_packed(version: str, packed: bytes, orders: Orders, *arrays: Array) -> list[End]:
+def _attempt_packed(version: str, packed: bytes, options: RunOptions, *arrays: Array) -> list[End]:
     unpacker: Any = type("Unpacker", (pickle.Unpickler,), {"persistent_load": lambda _, index: arrays[index]})
     runs = unpacker(io.BytesIO(packed)).load()
     if version != __version__:
         return [Failure(run.key, f"a worker has snnbench {__version__}, not {version}.") for run in runs]
-    return attempt_all(runs, orders)
+    return attempt_all(runs, options)
 
 
 @contextmanager
@@ -69,15 +69,15 @@ def cluster_pool(address: str) -> Iterator[Pool]:
             sent[name] = client.submit(np.asarray, array, key=f"snnbench-data-{name}")
         return sent[name]
 
-    def task(group: Group, orders: Orders) -> Any:
+    def task(group: Group, options: RunOptions) -> Any:
         packer = _Packer(file := io.BytesIO())
         packer.dump(group)
-        return joblib.delayed(_attempt_packed)(__version__, file.getvalue(), orders, *map(reference, packer.arrays))
+        return joblib.delayed(_attempt_packed)(__version__, file.getvalue(), options, *map(reference, packer.arrays))
 
-    def map_(tasks: Iterable[tuple[Group, Orders]]) -> Iterator[list[End]]:
+    def map_(tasks: Iterable[tuple[Group, RunOptions]]) -> Iterator[list[End]]:
         with joblib.parallel_config(Backend(client=client)):
             parallel = joblib.Parallel(-1, return_as="generator_unordered", batch_size=1)
-            yield from results_of(parallel, (task(group, orders) for group, orders in tasks))
+            yield from results_of(parallel, (task(group, options) for group, options in tasks))
 
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")

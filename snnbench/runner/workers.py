@@ -10,7 +10,7 @@ from typing import Any
 import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from snnbench.runner.attempt import End, Failure, Orders, attempt_all, serve
+from snnbench.runner.attempt import End, Failure, RunOptions, attempt_all, serve
 from snnbench.runner.plan import Key, Run
 
 Group = list[Run]
@@ -18,9 +18,9 @@ Group = list[Run]
 
 @dataclass(frozen=True)
 class Pool:
-    """`map` does (runs, orders) pairs in any order; it raises one of `deaths` when a worker dies."""
+    """`map` does (runs, options) pairs in any order; it raises one of `deaths` when a worker dies."""
 
-    map: Callable[[Iterable[tuple[Group, Orders]]], Iterator[list[End]]]
+    map: Callable[[Iterable[tuple[Group, RunOptions]]], Iterator[list[End]]]
     deaths: tuple[type[BaseException], ...]
 
 
@@ -44,7 +44,7 @@ def local_pool(jobs: int | None, runs: list[Run]) -> Pool:
     """With one job, or one group of runs, the work is done in this process."""
     count = min(jobs or joblib.cpu_count(), len(grouped(runs))) or 1
 
-    def map_(tasks: Iterable[tuple[Group, Orders]]) -> Iterator[list[End]]:
+    def map_(tasks: Iterable[tuple[Group, RunOptions]]) -> Iterator[list[End]]:
         if count == 1:
             return itertools.starmap(attempt_all, tasks)
         with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=serve, initargs=(os.getpid(),)):
@@ -55,15 +55,15 @@ def local_pool(jobs: int | None, runs: list[Run]) -> Pool:
 
 
 def perform(
-    runs: list[Run], orders: Orders, pool: Pool, recall: Callable[[Key], End | None] = lambda key: None
+    runs: list[Run], options: RunOptions, pool: Pool, recall: Callable[[Key], End | None] = lambda key: None
 ) -> Iterator[End]:
     """Each run's end, once. `recall` finds a run that a worker stored before it died."""
     waiting, started = iter(grouped(runs)), dict[Key, Run]()
 
-    def tasks(groups: Iterable[Group]) -> Iterator[tuple[Group, Orders]]:
+    def tasks(groups: Iterable[Group]) -> Iterator[tuple[Group, RunOptions]]:
         for index, group in enumerate(groups):
             started.update((run.key, run) for run in group)
-            yield group, replace(orders, on_compile=None) if index else orders  # one voice is enough
+            yield group, replace(options, on_compile=None) if index else options  # one voice is enough
 
     def ends(groups: Iterable[Group]) -> Iterator[End]:
         for end in itertools.chain.from_iterable(pool.map(tasks(groups))):

@@ -5,13 +5,13 @@ from scipy.optimize import differential_evolution
 from scipy.signal import firwin
 from spikes.encoder.bsa import bsa_numba
 
-from snnbench.data.signals import from_array
-from snnbench.data.synthetic import generate
+from snnbench.config.base import OptimizerConfig
+from snnbench.data.signals.channel import channels_of
+from snnbench.data.signals.synthetic import generate
 from snnbench.encoders import ENCODERS
-from snnbench.experiments.config import OptimizerConfig
-from snnbench.experiments.meter import Goal
 from snnbench.experiments.optimize import tune
-from snnbench.experiments.tuning import Task
+from snnbench.signal_encoding.scorer import Goal
+from snnbench.signal_encoding.task import Task
 from tests.benchmarks.timing import fastest, table
 
 SIGNAL = generate("sines", 1001, 1000, 0)
@@ -21,7 +21,7 @@ MARGIN = np.array([0.6])
 
 def ours(optimizer, **fixed):
     encoder = ENCODERS["bsa-kedri"]
-    task = Task(from_array(SIGNAL, 1000)[0], encoder, encoder.space(SIGNAL, 1000, fixed), Goal("snr_shifted"))
+    task = Task(channels_of(SIGNAL, 1000)[0], encoder, encoder.space(SIGNAL, 1000, fixed), Goal("snr_shifted"))
     return lambda: tune(task, OptimizerConfig(name=optimizer), 10_050, 1)
 
 

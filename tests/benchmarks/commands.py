@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from snnbench.data.synthetic import generate
+from snnbench.data.signals.synthetic import generate
 from tests.benchmarks.timing import DATA, command, fastest, table
 
 

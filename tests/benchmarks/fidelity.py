@@ -6,9 +6,9 @@ from scipy.signal import firwin
 from spikes.encoder.bsa import bsa_numba
 
 import snnbench
-from snnbench.data.recordings import read_recording
-from snnbench.data.synthetic import generate
-from snnbench.data.tables import match_name
+from snnbench.data.signals.formats import read_recording
+from snnbench.data.signals.synthetic import generate
+from snnbench.data.tables.table import match_name
 from tests.benchmarks.timing import DATA, table
 
 RECORDINGS = {

@@ -5,9 +5,9 @@ import snntorch
 import torch
 from spikingjelly.activation_based import neuron as jelly
 
-from snnbench.data import datasets
-from snnbench.experiments.classifier_config import Settings
-from snnbench.experiments.trial import Trial
+from snnbench.classification.tables.fold import TableFold
+from snnbench.classification.tables.settings import TableSettings
+from snnbench.data.labelled import public
 from snnbench.networks.conversion import convert, untuned
 from snnbench.networks.network import Dense
 from tests.benchmarks.timing import fastest, table
@@ -74,7 +74,7 @@ def peer(make_neurons, stages, x, steps, batch):
 
 
 def row(name, mnist, network, images, steps):
-    trial = Trial(mnist, Settings(shape=[28, 28], network=network | {"decay": 0.001}), 1)
+    trial = TableFold(mnist, TableSettings(shape=[28, 28], network=network | {"decay": 0.001}), 1)
     levels, x = trial.levels.percentile, trial.test.x[:images]
     layers = convert(levels, untuned("if", {}, len(levels)), steps)
     stages = [torch_stage(*parts) for parts in zip(trial.network.stages(), [1, *levels], [*levels, 1], strict=True)]
@@ -94,7 +94,7 @@ def row(name, mnist, network, images, steps):
 
 def run():
     torch.set_num_threads(1)
-    mnist = datasets.load("mnist")
+    mnist = public.load("mnist")
     return table(
         ["IF network", "snnbench", "snnTorch", "SpikingJelly"], [row(n, mnist, *case) for n, case in CASES.items()]
     )

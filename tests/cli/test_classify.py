@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 import snnbench
-from snnbench.data.datasets import from_arrays
-from snnbench.data.labelled import Features
-from snnbench.data.splits import split
-from snnbench.experiments.classifier_config import Settings
-from snnbench.experiments.network_tuning import tune_network
-from snnbench.experiments.trial import Trial
+from snnbench.classification.tables.fold import TableFold
+from snnbench.classification.tables.settings import TableSettings
+from snnbench.classification.tables.tuning import tune_network
+from snnbench.data.labelled.dataset import Features
+from snnbench.data.labelled.public import table_set_of
+from snnbench.data.labelled.splits import split
 
 QUICK = "--runs 1 --evaluations 20 --set network.hidden=24"
 SMALL = {"evaluations": 20, "network": {"hidden": 24}}
@@ -90,10 +90,10 @@ def test_on_pure_noise_every_method_stays_at_chance():
 def test_test_rows_change_nothing_that_is_learnt():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(120, 40))
-    clean = Trial(from_arrays("d", x, x[:, 0] > 0, None, 0, None, {}), Settings(**SMALL), 7)
+    clean = TableFold(table_set_of("d", x, x[:, 0] > 0, None, 0, None, {}), TableSettings(**SMALL), 7)
     spoiled, y = x.copy(), clean.dataset.y.copy()
     spoiled[clean.split.test], y[clean.split.test] = 1e9, 0
-    other = Trial(
+    other = TableFold(
         replace(clean.dataset, features=Features(spoiled, clean.dataset.features.words), y=y), clean.settings, 7
     )
     vars(other)["split"] = clean.split
@@ -105,7 +105,7 @@ def test_test_rows_change_nothing_that_is_learnt():
 
 def test_splits_are_stratified_and_disjoint():
     y = np.repeat([0, 1, 2], [100, 50, 3])
-    parts = vars(split(from_arrays("d", np.zeros((153, 1)), y, None, 0, None, {}), 0.2, 0.25, 0)).values()
+    parts = vars(split(table_set_of("d", np.zeros((153, 1)), y, None, 0, None, {}), 0.2, 0.25, 0)).values()
     assert sorted(np.concatenate(list(parts))) == list(range(153))
     assert [np.bincount(y[part]).tolist() for part in parts] == [[60, 30, 1], [20, 10, 1], [20, 10, 1]]
 

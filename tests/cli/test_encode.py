@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from snnbench.data.synthetic import generate
+from snnbench.data.signals.synthetic import generate
 
 SIGNALS = np.column_stack([generate(kind, 300, 100, 1) for kind in ("sines", "steps")])
 FIXED = "--encoder bsa --param filter_size=9 --param cutoff=10 --param threshold=0.9 --param gain=0.5 --rate 100"

@@ -9,7 +9,7 @@ import typer
 
 import snnbench
 from snnbench.cli.commands import app
-from snnbench.experiments import fitting
+from snnbench.signal_encoding import fit as fitting
 from tests.cli.test_series import trials, write_ts
 
 SIGNALS = "signals: {synthetic: sines, length: 50}\n"

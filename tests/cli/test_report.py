@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from snnbench.experiments.papers.items import figure
-from snnbench.report.blocks import Table
+from snnbench.papers.claims import figure
+from snnbench.report.blocks import TableBlock
 from snnbench.report.documents import latex, markdown
 
 NASTY = ["<script>alert(1)</script>", r"50% & $x_1^2$ \input{x} #~", "[a]|*b*"]
@@ -32,7 +32,7 @@ def test_names_stay_text_in_a_page_that_needs_no_network(nasty_report):
 
 
 def test_tables_escape_names_and_set_the_best_in_bold():
-    table = [Table("t", ["method", "score"], [[NASTY[1], 0.5], [NASTY[2], -2e-7]], {(0, 1)})]
+    table = [TableBlock("t", ["method", "score"], [[NASTY[1], 0.5], [NASTY[2], -2e-7]], {(0, 1)})]
     assert (
         r"50\% \& \$x\_1\textasciicircum{}2\$ \textbackslash{}input\{x\} \#\textasciitilde{} & \textbf{0.5000} \\"
         in latex(table)

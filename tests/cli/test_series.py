@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 import snnbench
-from snnbench.data.labelled import Labelled
-from snnbench.data.series import from_arrays, read_trials, series_set
-from snnbench.data.splits import split
-from snnbench.experiments.classify_series import SeriesTrial, Settings
+from snnbench.classification.series.plan import SeriesFold, SeriesSettings
+from snnbench.data.labelled.dataset import Dataset
+from snnbench.data.labelled.series import read_trials, series_set, trials_of
+from snnbench.data.labelled.splits import split
 from snnbench.networks.neurons import Neuron
-from snnbench.networks.reservoir import Reservoir
+from snnbench.networks.simulation.reservoir import Reservoir
 from tests.networks.naive import dyadic
 
 QUICK = "--runs 1 --evaluations 10 --set reservoir.neurons=60"
@@ -104,16 +104,16 @@ def test_test_trials_change_nothing_that_is_learnt():
     for scale in (1, 1e6):
         data = series_set(
             "d",
-            from_arrays(series[:20], list(labels[:20])),
-            from_arrays([s * scale for s in series[20:]], list(labels[20:])),
+            trials_of(series[:20], list(labels[:20])),
+            trials_of([s * scale for s in series[20:]], list(labels[20:])),
         )
-        trial = SeriesTrial(data, Settings(evaluations=5, reservoir={"neurons": 20}), 3)
+        trial = SeriesFold(data, SeriesSettings(evaluations=5, reservoir={"neurons": 20}), 3)
         found.append((trial.tune(trial.settings.optimizers[0], 1), trial.faithful, trial.blank.scale.tolist()))
     assert found[0] == found[1]
 
 
 def test_a_group_stays_on_one_side():
-    data = Labelled(name="d", y=np.arange(120) % 2, classes=["a", "b"], groups=(np.arange(120) // 10).astype(str))
+    data = Dataset(name="d", y=np.arange(120) % 2, classes=["a", "b"], groups=(np.arange(120) // 10).astype(str))
     splits = [[set(data.groups[part]) for part in vars(split(data, 0.25, 0.2, seed)).values()] for seed in range(5)]
     assert all(sum(map(len, parts)) == len(set.union(*parts)) == 12 for parts in splits)
     assert len({frozenset(parts[2]) for parts in splits}) > 1

@@ -8,7 +8,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import numpy as np
 import pytest
 
-from snnbench.data import datasets
+from snnbench.data.labelled import public
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ from snnbench.data import datasets
     ],
 )
 def test_the_public_sets_have_their_published_sizes(data, name, shape, test_rows, counts):
-    dataset = datasets.load(name)
+    dataset = public.load(name)
     assert (dataset.features.numbers.shape, dataset.test_rows, dataset.counts.tolist()) == (shape, test_rows, counts)
     assert np.isnan(dataset.features.numbers).sum() == (41_951 if name == "secom" else 0)
 
@@ -46,11 +46,11 @@ def mirror(tmp_path, monkeypatch):
 
 
 def test_fetch_keeps_the_files_that_we_read(cli, mirror, monkeypatch, tmp_path):
-    source = datasets.DATASETS["madelon"]
-    monkeypatch.setitem(datasets.DATASETS, "madelon", replace(source, downloads=((source.downloads[0][0], mirror),)))
+    source = public.DATASETS["madelon"]
+    monkeypatch.setitem(public.DATASETS, "madelon", replace(source, downloads=((source.downloads[0][0], mirror),)))
     assert cli("fetch madelon").code == 0
     assert {path.name for path in (tmp_path / "data").rglob("*")} == {"madelon", *source.files}
-    assert datasets.load("madelon").features.numbers.tolist() == [[1, 2], [3, 4]] * 2
+    assert public.load("madelon").features.numbers.tolist() == [[1, 2], [3, 4]] * 2
     assert "Downloading" not in cli("fetch madelon").err
 
 

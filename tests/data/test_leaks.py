@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import snnbench
-from snnbench.data.copies import are_expected, first_copies
-from snnbench.data.identifiers import clock_channels, find_identifiers
-from snnbench.data.series import read_trials, series_set
-from snnbench.data.splits import split
-from snnbench.data.tables import parse_table
+from snnbench.data.labelled.copies import are_expected, first_copies
+from snnbench.data.labelled.identifiers import clock_channels, find_identifiers
+from snnbench.data.labelled.series import read_trials, series_set
+from snnbench.data.labelled.splits import split
+from snnbench.data.tables.table import parse_table
 
 ROWS = np.arange(200)
 Y = ROWS // 100

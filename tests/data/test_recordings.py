@@ -12,7 +12,7 @@ import soundfile
 
 import snnbench
 from snnbench import InputError
-from snnbench.data.recordings import Hints, read_recording, recording_files
+from snnbench.data.signals.formats import Hints, read_recording, recording_files
 
 X = np.random.default_rng(0).integers(-900, 900, (200, 2)) / 1024
 FRAME = pd.DataFrame({"time": np.arange(200) / 100, "Cz": X[:, 0], "Pz": X[:, 1]})
@@ -97,7 +97,7 @@ def test_what_a_file_leaves_open_is_asked_for(tmp_path):
 
 
 def test_an_archive_past_the_limit_is_refused(tmp_path, monkeypatch):
-    for module in ("files", "data.archive", "data.workbooks"):
+    for module in ("files", "data.archive", "data.tables.workbooks"):
         monkeypatch.setattr(f"snnbench.{module}.MOST_UNPACKED_BYTES", 1000)
     (tmp_path / "x.csv.gz").write_bytes(gzip.compress(b"1\n" * 999))
     for name in ("x.npz", "x.xlsx"):

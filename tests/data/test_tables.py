@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from snnbench import InputError
-from snnbench.data.recordings import read_recording
-from snnbench.data.tables import parse_table
+from snnbench.data.signals.formats import read_recording
+from snnbench.data.tables.table import parse_table
 
 CLEAN = "Cz,Pz\n1.5,-2\n0.25,1234.5\n-3,4\n"
 VALUES = [[1.5, 0.25, -3], [-2, 1234.5, 4]]

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import snnbench
-from snnbench.data import artefacts
-from snnbench.data.excerpts import excerpt
-from snnbench.data.synthetic import generate
+from snnbench.data.signals import artefacts
+from snnbench.data.signals.excerpts import excerpt
+from snnbench.data.signals.synthetic import generate
 
 SINES = np.column_stack([generate("sines", 1001, 1000, seed) for seed in (1, 2, 3)])
 
@@ -48,7 +48,7 @@ def test_the_budget_and_the_figures_hold_on_a_whole_long_recording(encoder, monk
     assert metric(encoding)[0] == pytest.approx(
         10 * np.log10(signal.var() / np.square(signal - encoding.decode()).mean())
     )
-    monkeypatch.setattr("snnbench.experiments.fitting.EXCERPT", (30_000, 30_000))
+    monkeypatch.setattr("snnbench.signal_encoding.fit.EXCERPT", (30_000, 30_000))
     assert metric(encoding)[0] > metric(snnbench.encode(signal, encoder=encoder, max_afr=0.1, evaluations=400))[0] - 0.6
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.signal import firwin
 
 import snnbench
-from snnbench.data.synthetic import generate
+from snnbench.data.signals.synthetic import generate
 from snnbench.encoders import ENCODERS
 from snnbench.encoders.deconvolution import low_pass
 from snnbench.space import alone, candidate

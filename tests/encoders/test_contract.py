@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import snnbench
-from snnbench.data.synthetic import generate
+from snnbench.data.signals.synthetic import generate
 from snnbench.encoders import ENCODERS
 from snnbench.space import alone, candidate
 

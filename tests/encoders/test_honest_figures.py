@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import snnbench
-from snnbench.data.synthetic import generate
+from snnbench.data.signals.synthetic import generate
 from snnbench.encoders import ENCODERS
 from snnbench.metrics import quiet_snr
 

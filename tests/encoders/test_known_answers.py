@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import firwin, freqz, lfilter
 
 import snnbench
-from snnbench.data.synthetic import generate
+from snnbench.data.signals.synthetic import generate
 from snnbench.encoders import ENCODERS, beam
 from tests.conftest import reference
 

@@ -46,8 +46,8 @@ NETWORKS = {
 
 
 def imported(module, shape, route, folder):
-    from snnbench.networks.from_onnx import read_onnx
-    from snnbench.networks.from_torch import from_module
+    from snnbench.networks.exchange.from_onnx import read_onnx
+    from snnbench.networks.exchange.from_torch import from_module
 
     if route == "module":
         return from_module(module, shape)

@@ -5,7 +5,7 @@ from snnbench.networks import codings
 from snnbench.networks.conversion import calibrate, convert, untuned
 from snnbench.networks.network import AveragePool, Dense, Network
 from snnbench.networks.neurons import Neuron
-from snnbench.networks.simulator import Simulator, SpikingLayer
+from snnbench.networks.simulation.simulator import Simulator, SpikingLayer
 from tests.networks.naive import random_network, simulate
 
 HALVE = AveragePool((2, 2), (2, 2))

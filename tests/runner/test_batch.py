@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from snnbench.runner.attempt import Failure, Orders
+from snnbench.runner.attempt import Failure, RunOptions
 from snnbench.runner.batch import shard_of
 from snnbench.runner.plan import Key, Run
 from snnbench.runner.workers import local_pool, perform
@@ -22,7 +22,7 @@ def test_a_run_that_always_kills_its_worker_fails_alone():
     from snnbench.runner.plan import Outcome
 
     runs = [Run(Key("p", "m", i), (lambda seed: os._exit(9)) if i == 2 else partial(Outcome, 1.0)) for i in range(6)]
-    ends = list(perform(runs, Orders(0), local_pool(2, runs)))
+    ends = list(perform(runs, RunOptions(0), local_pool(2, runs)))
     assert sorted(end.key.run for end in ends) == list(range(6))
     assert [end.key.run for end in ends if isinstance(end, Failure)] == [2]
 

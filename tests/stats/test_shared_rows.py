@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
-from snnbench.data.labelled import Labelled
-from snnbench.data.splits import split
-from snnbench.experiments.answers import shared_rows
-from snnbench.experiments.testing import tested as outcome_of
+from snnbench.classification.evaluation import tested as outcome_of
+from snnbench.data.labelled.dataset import Dataset
+from snnbench.data.labelled.splits import split
 from snnbench.runner.plan import Key, Record
 from snnbench.stats.comparison import compare
 from snnbench.stats.significance import corrected_t
+from snnbench.summaries.answers import shared_rows
 
 QUICK = "--set optimizers=[] --set baselines=[majority,ann] --set network.hidden=8 --out r"
 
@@ -22,7 +22,7 @@ QUICK = "--set optimizers=[] --set baselines=[majority,ann] --set network.hidden
 def verdict_on_noise(seed, runs, test_rows):
     """Two nearest-neighbour classifiers, each on its own columns of noise: neither is better."""
     rng = np.random.default_rng(seed)
-    data = Labelled(name="noise", y=np.arange(100 + test_rows) % 2, classes=["a", "b"], test_rows=test_rows)
+    data = Dataset(name="noise", y=np.arange(100 + test_rows) % 2, classes=["a", "b"], test_rows=test_rows)
     columns = rng.normal(size=(2, len(data.y), 3))
     methods = {"a": [], "b": []}
     for run in range(runs):

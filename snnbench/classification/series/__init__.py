@@ -1,0 +1,1 @@
+"""Classifiers of time series: an encoder, a spiking network and a read-out."""

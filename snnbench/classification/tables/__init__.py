@@ -1,0 +1,1 @@
+"""Classifiers of tables: an ANN, and its conversions to spikes."""

@@ -1,0 +1,1 @@
+"""What all configs share: base models, dotted keys and YAML."""

@@ -1,0 +1,1 @@
+"""Labelled data sets, of rows or of trials, and their splits."""

@@ -1,0 +1,131 @@
+"""Columns that say which row this is, or whose, or when: they can give the labels away, and are never inputs."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from snnbench.data.tables.numbers import is_gap
+from snnbench.data.tables.table import Table, words_of
+from snnbench.data.tables.timeline import clock_times, is_since_1970, names_time
+from snnbench.errors import listed
+from snnbench.space import Array
+
+LEAST_ROWS = 20  # below which values alone show nothing
+LEAST_VALUES = 10
+LEAST_GROUPS = 3  # one each to train, validate and test
+MOSTLY = 0.9
+
+_PERSON = "subject|subj|participant|patient|person|proband|volunteer|speaker|user|individual|customer|mouse|rat"
+_THING = "session|recording|record|trial|file|filename|sample|case|row|run|animal"
+_NUMBER = "no|nr|num|number|index|idx"
+_PERSON_NAME = re.compile(rf"({_PERSON}) ?(id|code|name|{_NUMBER})?")
+_THING_NAME = re.compile(rf"({_THING}) ?(id|code|name|{_NUMBER})?")
+_NUMBERING_WORDS = {"no", "nr", "index", "idx"}
+_ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
+
+
+@dataclass(frozen=True)
+class Identifiers:
+    names: list[str]  # of the identifiers and clocks
+    group: str | None  # the identifier that repeats, if one does
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.names:
+            return []
+        return [f"left out as identifiers, not measurements: {listed(self.names)}. The key `keep` makes one an input."]
+
+
+def find_identifiers(table: Table, names: list[str]) -> Identifiers:
+    """Among the columns `names`. Of several that repeat, the group is a person's, and then the coarsest."""
+    clocks = {name for name in names if _is_clock(table, name)}
+    found = [name for name in names if name in clocks or _is_identifier(table, name)]
+    cells = {name: _filled(table, name) for name in found if name not in clocks}
+    repeating = [name for name, own in cells.items() if LEAST_GROUPS <= own.nunique() < len(own)]
+    people = [name for name in repeating if _PERSON_NAME.fullmatch(" ".join(words_of(name)))]
+    return Identifiers(found, min(people or repeating, key=lambda name: cells[name].nunique(), default=None))
+
+
+def group_names(table: Table, name: str) -> list[str]:
+    """Each row's group; empty where its cell is."""
+    return ["" if is_gap(cell) else cell for cell in table.text(name).str.casefold()]
+
+
+def _filled(table: Table, name: str) -> pd.Series:
+    cells = pd.Series(group_names(table, name), dtype=str)
+    return cells[cells != ""]
+
+
+def _known_numbers(table: Table, name: str) -> Array:
+    values = table.numbers_or_nan(name)
+    return values[np.isfinite(values)]
+
+
+def _follows_rows(values: Array) -> bool:
+    """Whether the values rise from row to row, or fall. They may start again now and then."""
+    signs = np.sign(np.diff(values))
+    most = max(np.count_nonzero(signs > 0), np.count_nonzero(signs < 0))
+    return len(values) >= LEAST_ROWS and bool(most >= max(MOSTLY * np.count_nonzero(signs), LEAST_VALUES - 1))
+
+
+def _is_clock(table: Table, name: str) -> bool:
+    if table.numeric_share(name) < 0.5:
+        cells = _filled(table, name)
+        times = clock_times(cells) if len(cells) >= LEAST_ROWS else None
+        return times is not None and _follows_rows(times[np.isfinite(times)])
+    values = _known_numbers(table, name)
+    if not _follows_rows(values):
+        return names_time(name) and "date" not in words_of(name) and is_since_1970(values)
+    steps = np.diff(values)
+    is_even = np.mean(np.abs(steps - np.median(steps)) < 0.1 * np.abs(np.median(steps))) >= MOSTLY
+    is_unnamed_time = bool(is_even and not table.has_header and (values % 1).any())
+    return names_time(name) or is_since_1970(values) or is_unnamed_time
+
+
+def _is_identifier(table: Table, name: str) -> bool:
+    words = words_of(name)
+    is_named = bool(_ID_WORDS & set(words) or _PERSON_NAME.fullmatch(" ".join(words)))
+    names_a_thing = bool(_THING_NAME.fullmatch(" ".join(words)))
+    if table.numeric_share(name) < 0.5:
+        cells = _filled(table, name)
+        return is_named or (names_a_thing and cells.nunique() >= LEAST_VALUES) or _are_serial_codes(cells)
+    values = _known_numbers(table, name)
+    if (values % 1).any() or np.isin(values, [0, 1]).all():  # a measurement, or a yes and a no
+        return False
+    names_a_number = name != "NO" and bool(_NUMBERING_WORDS & set(words))  # NO is a gas
+    return is_named or names_a_thing or _count_rows(values, names_a_number) or _count_blocks(values)
+
+
+def _count_rows(values: Array, is_named: bool) -> bool:
+    """Whole numbers, nearly all different, that are named as a numbering, follow the rows, or fill their range."""
+    distinct = len(np.unique(values))
+    if len(values) < LEAST_ROWS or distinct < MOSTLY * len(values):
+        return False
+    return is_named or _follows_rows(values) or bool(np.ptp(values) < 1.25 * distinct)
+
+
+def _count_blocks(values: Array) -> bool:
+    """As in 1, 1, 1, 2, 2, 2, 3."""
+    return bool(values[0] in (0, 1) and values[-1] >= LEAST_VALUES and np.isin(np.diff(values), [0, 1]).all())
+
+
+def _are_serial_codes(cells: pd.Series) -> bool:
+    """As in S01, S02: too many for categories, or each in one block of rows."""
+    codes = pd.Series(cells.unique(), dtype=str)
+    prefixes = codes.str.extract(r"^(\D+)\d+$", expand=False)
+    if len(codes) < LEAST_VALUES or prefixes.isna().any() or prefixes.nunique() > 1:
+        return False
+    return len(codes) >= 2 * LEAST_VALUES or int((cells != cells.shift()).sum()) == len(codes)
+
+
+def clock_channels(trials: list[Array]) -> list[int]:
+    """The channels that climb in a straight line, at the same pace in every trial. Each is (samples, channels)."""
+    paces = np.array([(trial[-1] - trial[0]) / (len(trial) - 1) for trial in trials])
+    usual = np.median(paces, axis=0)
+    is_clock = (usual > 0) & (np.abs(paces - usual) <= 0.1 * usual).all(axis=0)
+    for trial in trials if is_clock.any() else ():
+        off_line = np.abs(trial - np.linspace(trial[0], trial[-1], len(trial))).max(axis=0)
+        is_clock &= (np.diff(trial, axis=0) >= 0).all(axis=0) & (off_line <= 0.1 * (trial[-1] - trial[0]))
+    return [] if is_clock.all() else np.flatnonzero(is_clock).tolist()

@@ -1,0 +1,1 @@
+"""Recordings: their channels and events."""

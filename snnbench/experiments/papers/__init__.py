@@ -1,6 +1,0 @@
-"""The two papers' tables and figures: the experiments behind each, and our results beside theirs."""
-
-from snnbench.experiments.papers import abfo, bsa
-from snnbench.experiments.papers.items import Item
-
-ITEMS: dict[str, Item] = {item.name: item for item in (*bsa.ITEMS, *abfo.ITEMS)}

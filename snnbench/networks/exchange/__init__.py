@@ -1,0 +1,1 @@
+"""Networks from ONNX and PyTorch, and to NIR."""

@@ -1,0 +1,1 @@
+"""Runs networks as spikes."""

@@ -1,0 +1,79 @@
+"""A recurrent reservoir of spiking neurons with fixed random weights: a liquid state machine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from snnbench.networks.network import Dense, Stage
+from snnbench.networks.neurons import Neuron
+from snnbench.networks.simulation import kernels
+from snnbench.networks.simulation.simulator import typed
+from snnbench.networks.simulation.wiring import WORD, Wiring, wire
+from snnbench.space import Array
+
+EXCITATORY = 0.8
+RECURRENT_DENSITY = 0.1
+INPUTS_A_NEURON = 3  # channels that each neuron listens to, on average
+
+
+@dataclass(frozen=True)
+class Response:
+    rates: Array  # (trials, segments * neurons): each neuron's spikes a step in each part of the trial
+    spikes: float  # mean a trial, the inputs' included
+    synops: float
+
+
+@dataclass(frozen=True, eq=False)
+class Reservoir:
+    inputs: Array  # (neurons, 2 * channels): the weights of each channel's positive spikes, then of its negative ones
+    recurrent: Array  # (neurons, neurons)
+    bias: Array
+    neuron: Neuron
+    segments: int
+
+    @classmethod
+    def draw(
+        cls,
+        channels: int,
+        neurons: int,
+        input_gain: float,
+        recurrent_gain: float,
+        neuron: Neuron,
+        segments: int,
+        seed: int,
+    ) -> "Reservoir":
+        """Excitation and inhibition balance. A neuron's two weights from a channel are opposed for half the neurons,
+        which so follow its level, and independent for the rest, which so follow its activity."""
+        rng = np.random.default_rng(seed)
+        heard = rng.random((neurons, channels)) < INPUTS_A_NEURON / channels
+        up, down = (
+            rng.normal(size=(2, neurons, channels)) * heard * input_gain / np.sqrt(min(channels, INPUTS_A_NEURON))
+        )
+        down[::2] = -up[::2]
+        signs = np.where(rng.random(neurons) < EXCITATORY, 1, -EXCITATORY / (1 - EXCITATORY))
+        links = (rng.random((neurons, neurons)) < RECURRENT_DENSITY) & ~np.eye(neurons, dtype=bool)
+        recurrent = (
+            links * rng.random((neurons, neurons)) * signs * recurrent_gain / np.sqrt(RECURRENT_DENSITY * neurons)
+        )
+        bias = rng.uniform(0, 0.15, neurons).astype(np.float32)
+        return cls(np.hstack([up, down], dtype=np.float32), recurrent.astype(np.float32), bias, neuron, segments)
+
+    @cached_property
+    def _wiring(self) -> Wiring:
+        """Sources are the inputs, padded to whole words of spike bits, and then the reservoir itself."""
+        weights = np.hstack([np.pad(self.inputs, [(0, 0), (0, -self.inputs.shape[1] % WORD)]), self.recurrent])
+        wiring = wire(Stage((weights.shape[1], 1, 1), (), Dense(weights, self.bias), (len(self.bias), 1, 1)))
+        wiring.fan_out[: weights.shape[1]] = np.count_nonzero(weights, axis=0)
+        return wiring
+
+    def run(self, trains: Sequence[Array]) -> Response:
+        """For each trial, its input spikes (steps, channels) of -1, 0 and 1."""
+        signed, lengths = np.concatenate(trains), np.array([len(train) for train in trains])
+        flags = np.pad(np.hstack([signed > 0, signed < 0]), [(0, 0), (0, -self.inputs.shape[1] % WORD)])
+        words = np.packbits(flags, axis=1, bitorder="little").view(np.uint64)
+        counts, operations = kernels.run_recurrent(self._wiring, typed(self.neuron), words, lengths, self.segments)
+        counts = counts[:, :, : len(self.bias)]
+        rates = (counts * (self.segments / lengths[:, None, None])).reshape(len(trains), -1)
+        return Response(rates, float(counts.sum() + flags.sum()) / len(trains), operations / len(trains))

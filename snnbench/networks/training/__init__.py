@@ -1,0 +1,1 @@
+"""Trains ordinary networks and linear read-outs."""

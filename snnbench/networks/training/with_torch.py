@@ -1,0 +1,130 @@
+"""Trains convolutional networks, and the recurrent baselines, with PyTorch."""
+
+import copy
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from snnbench.networks.network import AveragePool, Convolution, Dense, Layer, Network, Shape
+from snnbench.networks.training.dense import Rows, Schedule, stop_early
+from snnbench.space import Array
+
+RECURRENT_STEPS = 16  # at most: a row's values are cut into this many steps
+RECURRENT_UNITS = 64
+
+
+@contextmanager
+def _repeatable(seed: int) -> Iterator[None]:
+    """One thread and a seed of our own. The caller's settings return afterwards."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # the weights of dead neurons decay into numbers that are very slow
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
+
+
+def _logits(module: Any, x: Array) -> Array:
+    with torch.no_grad():
+        return np.concatenate([module(part).numpy() for part in torch.tensor(x).split(256)])
+
+
+def _fit(module: Any, train: Rows, validation: Rows, schedule: Schedule) -> tuple[float, Any]:
+    """As `train_dense` does it: Adam, an L2 penalty, and a running mean of the weights."""
+    x, y, weights = torch.tensor(train.x), torch.tensor(train.y), torch.tensor(train.weights, dtype=torch.float32)
+    size = schedule.batch_size(len(y))
+    optimizer = torch.optim.Adam(module.parameters(), schedule.learning_rate, weight_decay=schedule.decay / size)
+    mean = copy.deepcopy(module)
+    share = max(0.4 / math.ceil(len(y) / size), 0.01)
+
+    def epoch() -> tuple[float, Any]:
+        for batch in torch.randperm(len(y)).split(size):
+            optimizer.zero_grad()
+            (
+                nn.functional.cross_entropy(module(x[batch]), y[batch], reduction="none") * weights[batch]
+            ).mean().backward()
+            optimizer.step()
+            with torch.no_grad():
+                for old, new in zip(mean.parameters(), module.parameters(), strict=True):
+                    old.lerp_(new, share)
+        return validation.loss(_logits(mean, validation.x)), copy.deepcopy(mean)
+
+    return stop_early(epoch, schedule)
+
+
+def train_convolutional(
+    train: Rows,
+    validation: Rows,
+    classes: int,
+    hidden: Sequence[int],
+    schedule: Schedule,
+    seed: int,
+    shape: Shape,
+    channels: Sequence[int],
+    kernel: int,
+    pool: int,
+) -> tuple[float, Network]:
+    """Blocks of convolution, ReLU and average pooling, then dense layers. A side of length 1 is left alone."""
+    with _repeatable(seed):
+        modules: list[Any] = [nn.Unflatten(1, shape)]
+        inputs, *sides = shape
+        for outputs in channels:
+            size = tuple(kernel if side > 1 else 1 for side in sides)
+            window = tuple(min(pool, side) for side in sides)
+            modules += [
+                nn.Conv2d(inputs, outputs, size, padding=tuple(s // 2 for s in size)),
+                nn.ReLU(),
+                nn.AvgPool2d(window),
+            ]
+            inputs, sides = outputs, [(side + 1 - s % 2) // w for side, s, w in zip(sides, size, window, strict=True)]
+        modules.append(nn.Flatten())
+        for inputs, outputs in zip([inputs * math.prod(sides), *hidden], [*hidden, classes], strict=True):  # noqa: B020
+            modules += [nn.Linear(inputs, outputs), nn.ReLU()]
+        module = nn.Sequential(*modules[:-1]).to(memory_format=torch.channels_last)
+        loss, module = _fit(module, train, validation, schedule)
+
+    layers: list[Layer] = []
+    for part in module:
+        arrays = [np.ascontiguousarray(parameter.detach().numpy()) for parameter in part.parameters()]
+        if isinstance(part, nn.Conv2d):
+            layers.append(Convolution(arrays[0], arrays[1], part.stride, part.padding))
+        elif isinstance(part, nn.AvgPool2d):
+            layers.append(AveragePool(part.kernel_size, part.stride))
+        elif isinstance(part, nn.Linear):
+            layers.append(Dense(*arrays))
+    return loss, Network(shape, tuple(layers))
+
+
+class _Recurrent(nn.Module):
+    def __init__(self, kind: str, inputs: int, classes: int) -> None:
+        super().__init__()
+        self.width = math.ceil(inputs / RECURRENT_STEPS)
+        self.cell = (nn.LSTM if kind == "lstm" else nn.RNN)(self.width, RECURRENT_UNITS, batch_first=True)
+        self.out = nn.Linear(RECURRENT_UNITS, classes)
+
+    def forward(self, x: Any) -> Any:
+        steps = nn.functional.pad(x, (-x.shape[1] % self.width, 0)).reshape(len(x), -1, self.width)
+        return self.out(self.cell(steps)[0][:, -1])
+
+
+def train_recurrent(
+    kind: str, train: Rows, validation: Rows, classes: int, schedule: Schedule, seed: int
+) -> Callable[[Array], Array]:
+    """An `rnn` or `lstm` that reads a row as a sequence. Gives a function from rows to logits."""
+    with _repeatable(seed):
+        module = _fit(_Recurrent(kind, train.x.shape[1], classes), train, validation, schedule)[1]
+
+    def logits(x: Array) -> Array:
+        with _repeatable(seed):
+            return _logits(module, x)
+
+    return logits

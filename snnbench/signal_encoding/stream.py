@@ -1,0 +1,64 @@
+"""Encoding a live signal."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from snnbench.data.signals.channel import LARGEST_SAMPLE
+from snnbench.encoders import ENCODERS
+from snnbench.errors import InputError
+from snnbench.signal_encoding.spike_file import Encoding
+from snnbench.space import Array
+
+
+@dataclass(frozen=True)
+class Spikes:
+    """One entry a spike. `sample` counts from the stream's first sample."""
+
+    channel: Array
+    sample: Array
+    polarity: Array
+
+
+class Stream:
+    """Chunks in, spikes out, with the parameters and calibration of an earlier causal encoding.
+
+    The spikes do not depend on how the signal is cut. Each comes out `delay` samples after its own time, at the latest.
+    """
+
+    def __init__(self, encoding: Encoding) -> None:
+        self._steppers, self._next, self.delay, self._closed = [], [], 0, False
+        for channel in encoding.channels:
+            encoder, values = ENCODERS[channel.encoder], channel.train.parameters
+            if encoder.delay is None:
+                raise InputError(f"{encoder.name} is not causal, so it cannot stream. Encode with causal=True.")
+            self._steppers.append(encoder.stepper(values, channel.rate or 1.0))
+            self._next.append(-encoder.lead(values))
+            self.delay = max(self.delay, encoder.delay(values))
+
+    def push(self, chunk: ArrayLike) -> Spikes:
+        """The spikes that the next samples settle. `chunk` is (samples, channels), or (samples,) for one channel."""
+        samples = np.asarray(chunk, dtype=float)
+        samples = samples[:, None] if samples.ndim == 1 else samples
+        if samples.ndim != 2 or samples.shape[1] != len(self._steppers):
+            raise InputError(f"a chunk needs the shape (samples, {len(self._steppers)}), not {np.shape(chunk)}.")
+        if not (usable := np.abs(samples) <= LARGEST_SAMPLE).all():
+            sample, channel = np.argwhere(~usable)[0]
+            raise InputError(f"channel {channel}, sample {sample} of this chunk is {samples[sample, channel]}.")
+        return self._step(samples, last=False)
+
+    def close(self) -> Spikes:
+        """The spikes that were waiting for later samples."""
+        return self._step(np.empty((0, len(self._steppers))), last=True)
+
+    def _step(self, samples: Array, last: bool) -> Spikes:
+        if self._closed:
+            raise InputError("the stream is closed.")
+        self._closed, parts = last, []
+        for channel, (step, column) in enumerate(zip(self._steppers, samples.T, strict=True)):
+            slots = step(np.ascontiguousarray(column), last)
+            fired = np.flatnonzero(slots)
+            parts.append((np.full(len(fired), channel), fired + self._next[channel], slots[fired]))
+            self._next[channel] += len(slots)
+        return Spikes(*map(np.concatenate, zip(*parts, strict=True)))

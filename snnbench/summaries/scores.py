@@ -1,0 +1,138 @@
+"""Scores for `stats`, from our result folders and from anyone's table."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from snnbench.data.tables.table import Table, read_table, table_of, words_of
+from snnbench.errors import InputError, listed, located
+from snnbench.runner.manifest import read_manifest
+from snnbench.runner.results import Results
+from snnbench.stats.direction import higher_is_better
+from snnbench.summaries.score_tables import read_score_table
+
+if TYPE_CHECKING:
+    from snnbench.stats.comparison import Comparison
+    from snnbench.stats.shared_rows import SharedRows
+
+
+@dataclass(frozen=True)
+class Question:
+    """What to compare. Whatever is None follows from the tables."""
+
+    metric: str | None = None
+    by: str | None = None  # a column whose values are compared, in place of the methods
+    sheet: str | None = None
+    maximize: bool | None = None
+
+
+@dataclass(frozen=True)
+class Scores:
+    # Columns problem, method, run and score; perhaps setting. The runs of `classify` also have record and test_file.
+    frame: Any
+    metric: str
+    maximize: bool | None  # None if the metric's name does not say
+    notes: tuple[str, ...] = ()
+
+    def compare(self) -> "Comparison":
+        from snnbench.stats.comparison import compare, complete_settings  # scipy.stats is slow to import
+
+        if self.maximize is None:
+            raise InputError(f"is a higher or a lower {self.metric} better? Say which with --maximize or --minimize.")
+        frame, notes = complete_settings(self.frame)
+        return compare(frame, self.metric, self.maximize, (*self.notes, *notes), self._shared_rows(frame))
+
+    def _shared_rows(self, frame: Any) -> "SharedRows | None":
+        from snnbench.stats.shared_rows import Untestable
+        from snnbench.summaries.answers import shared_rows
+
+        if "test_file" not in frame or frame["problem"].nunique() > 1:
+            return None
+        if "record" not in frame or frame["record"].isna().any():
+            return Untestable("the runs of classify share rows, and the test for that needs their whole result folder")
+        methods = {method: list(own["record"]) for method, own in frame.groupby("method")}
+        return shared_rows(methods, self.metric, bool(self.maximize), bool(frame["test_file"].any()))
+
+
+def of_results(results: Results) -> Scores:
+    rows = [(*record.key, record.outcome.score) for record in results.records]
+    frame = pd.DataFrame(rows, range(1, len(rows) + 1), ["problem", "method", "run", "score"])
+    return _as_in_folder(_with_records(Scores(frame, "score", None), results), results.manifest)
+
+
+def _of_table(table: Table, question: Question) -> Scores:
+    found = read_score_table(table, question.metric, question.by)
+    is_of_classify = {"seed", "balanced_accuracy", "synops"} <= set(table.names)
+    frame = found.frame.assign(test_file=False) if is_of_classify else found.frame
+    return Scores(frame, found.metric, higher_is_better(words_of(found.metric)), tuple(found.notes))
+
+
+def _with_records(scores: Scores, results: Results) -> Scores:
+    """The table of `scores` has a line for each of the results' records, from 1."""
+    from snnbench.summaries.answers import has_test_file
+
+    if results.manifest["command"] != "classify":
+        return scores
+    records = [results.records[line - 1] for line in scores.frame.index]
+    test_file = [has_test_file(results.manifest, record.key.problem) for record in records]
+    return replace(scores, frame=scores.frame.assign(record=records, test_file=test_file))
+
+
+def _as_in_folder(scores: Scores, manifest: dict[str, Any]) -> Scores:
+    """With the methods in the config's order, and `score` under its metric's name."""
+    order = {method: index for index, method in enumerate(manifest["methods"])}
+    scores = replace(scores, frame=scores.frame.sort_values("method", key=lambda m: m.map(order), kind="stable"))
+    return (
+        replace(scores, metric=manifest["metric"], maximize=manifest["maximize"])
+        if scores.metric == "score"
+        else scores
+    )
+
+
+def _read(path: Path, question: Question) -> tuple[Scores, dict[str, str], Path]:
+    """The scores, each problem's fingerprint if it is known, and the file."""
+    file = path / "runs.csv" if path.is_dir() else path
+    manifest = read_manifest(file.parent) if file.name == "runs.csv" else None
+    results = None
+    if manifest and manifest["command"] == "classify":
+        with suppress(InputError):  # without the runs' files, the scores are still summed up
+            results = Results.load(file.parent)
+    with located(file):
+        if path.is_dir() and not file.exists():
+            raise InputError("no such file, so this is not a finished result folder.")
+        if results:
+            scores = _with_records(_of_table(table_of(pd.DataFrame(results.rows)), question), results)
+        else:
+            scores = _of_table(read_table(file, question.sheet), question)
+    return (_as_in_folder(scores, manifest), manifest["problems"], file) if manifest else (scores, {}, file)
+
+
+def read_scores(paths: list[Path], question: Question) -> tuple[Scores, dict[str, Path]]:
+    """The scores of all paths together, and the files by name. Names that clash get their source's name."""
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("a path is given twice, which would count its runs twice.")
+    names = [path.resolve().name for path in paths]
+    names = names if len(set(names)) == len(names) else [str(path) for path in paths]
+    parts, fingerprints, files = zip(*(_read(path, question) for path in paths), strict=True)
+    if len(metrics := {part.metric.casefold() for part in parts} - {"score"}) > 1:
+        raise InputError(f"the inputs measure different things ({listed(sorted(metrics))}). Choose one with --metric.")
+
+    versions = Counter(problem for problem, _ in {item for known in fingerprints for item in known.items()})
+    frames = [
+        part.frame.assign(
+            problem=[f"{name}: {p}" if versions[p] > 1 else p for p in part.frame["problem"]], source=name
+        )
+        for name, part in zip(names, parts, strict=True)
+    ]
+    frame = pd.concat(frames, ignore_index=True).astype({"run": str})
+    clashes = frame.groupby(["problem", "setting", "method", "run"])["source"].transform("nunique") > 1
+    renamed = frame["method"].isin(frame["method"][clashes])
+    frame["method"] = frame["method"].where(~renamed, frame["source"] + ": " + frame["method"])
+    named = next((part for part in parts if part.metric != "score"), parts[0])
+    notes = tuple(note for part in parts for note in part.notes)
+    scores = Scores(frame, named.metric, named.maximize if question.maximize is None else question.maximize, notes)
+    return scores, dict(zip(names, files, strict=True))
