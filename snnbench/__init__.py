@@ -1,6 +1,6 @@
 """Tune spike encodings and spiking classifiers, and compare the methods fairly."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 __version__ = "0.2.0"
 __all__ = [
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     )
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # The API loads on first use, so that `snnbench --help` does not wait for numba.
     if name not in __all__:
         raise AttributeError(f"module 'snnbench' has no attribute {name!r}")

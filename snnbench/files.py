@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import hashlib
+import io
 import json
 import lzma
 import math
@@ -11,10 +12,10 @@ import re
 import secrets
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 import platformdirs
@@ -22,10 +23,11 @@ from bs4.dammit import UnicodeDammit
 
 from snnbench.errors import InputError, unknown
 
+Data = dict[str, Any]  # keys and values as JSON or YAML has them, before a model checks them
 PARTIAL = ".partial-"  # starts the name of a file that is still being written
 
 
-def _only_member(path: Path) -> Any:
+def _only_member(path: Path) -> IO[bytes]:
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
         if len(names) != 1:
@@ -33,7 +35,12 @@ def _only_member(path: Path) -> Any:
         return archive.open(names[0])
 
 
-COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _only_member}
+COMPRESSED: dict[str, Callable[[Path], IO[bytes] | io.BufferedIOBase]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _only_member,
+}
 MOST_UNPACKED_BYTES = 2 * 2**30
 
 
@@ -85,7 +92,7 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     """A hash of JSON data that is the same on every machine."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
@@ -115,12 +122,12 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
-def write_csv(path: Path, frame: Any) -> None:
+def write_csv(path: Path, frame: pd.DataFrame) -> None:
     with replacing(path) as partial:
         csv_text(frame, partial)
 
 
-def csv_text(frame: Any, path: Path | None = None) -> str | None:
+def csv_text(frame: pd.DataFrame, path: Path | None = None) -> str | None:
     """A DataFrame at full precision. Text that a spreadsheet would run as a formula gets an apostrophe."""
     frame = frame.copy(deep=False)
     for name in frame.select_dtypes(exclude=["number", "bool"]):
@@ -131,17 +138,17 @@ def csv_text(frame: Any, path: Path | None = None) -> str | None:
     return frame.rename(columns=inert).to_csv(path, index=False, lineterminator="\n")
 
 
-def inert(value: Any) -> Any:
+def inert(value: object) -> object:
     is_formula = isinstance(value, str) and re.match(r"[=@\t\r]|[+-](?![\d.]*$)", value)
     return f"'{value}" if is_formula else value
 
 
-def strict_json(value: Any) -> str:
+def strict_json(value: object) -> str:
     """JSON that any parser reads: NaN and infinities become null."""
     return json.dumps(_finite(value), indent=2, allow_nan=False) + "\n"
 
 
-def _finite(value: Any) -> Any:
+def _finite(value: object) -> object:
     if isinstance(value, dict):
         return {key: _finite(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

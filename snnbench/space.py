@@ -14,6 +14,7 @@ from snnbench.errors import InputError, lookup
 Array = NDArray[Any]
 Value = float | int | str
 Values = dict[str, Any]  # one Value a parameter
+Trace = list[tuple[int, float]]  # (evaluations so far, best score) at each improvement
 Population = dict[str, Any]  # an array (candidates,) for each number; a choice is one string for all
 
 GRID_POINTS = 11  # along a range that has no step
@@ -21,7 +22,19 @@ GRID_POINTS = 11  # along a range that has no step
 
 @dataclass(frozen=True)
 class Range:
-    """An interval to search, ends included. `step` matters to the grid only."""
+    """An interval to search, ends included.
+
+    Args:
+        min: The lower end.
+        max: The upper end.
+        step: Between the points of a grid. Other optimisers pass it over.
+        log: Search on a logarithmic scale.
+        integer: Take whole numbers only.
+
+    Example:
+        >>> snnbench.Range(1, 9, step=4).grid().tolist()
+        [1.0, 5.0, 9.0]
+    """
 
     min: float
     max: float
@@ -44,6 +57,12 @@ class Range:
         return len(self.grid())
 
     def grid(self) -> Array:
+        """The points that a grid search takes: one at each step, or 11.
+
+        Example:
+            >>> len(snnbench.Range(0, 1).grid())
+            11
+        """
         if self.step is not None:
             # Twelve digits make 0.8 + 15 * 0.01 the 0.95 that the user means.
             return np.array([float(f"{self.min + i * self.step:.12g}") for i in range(self.grid_size)])

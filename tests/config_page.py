@@ -1,6 +1,5 @@
 """Writes docs/config.md from the config models."""
 
-import typing
 from pathlib import Path
 
 import yaml
@@ -8,7 +7,9 @@ from pydantic_core import to_jsonable_python
 
 from snnbench.classification.series.plan import SeriesConfig
 from snnbench.classification.tables.plan import TableConfig
-from snnbench.config.base import Experiment, MethodConfig, Section
+from snnbench.config.experiment import Experiment
+from snnbench.config.methods import MethodConfig
+from snnbench.config.roles import section_model
 from snnbench.experiments.compare import CompareConfig
 from snnbench.experiments.encode import EncodeConfig
 from snnbench.experiments.optimize import OptimizeConfig
@@ -34,17 +35,11 @@ grid. An optimiser's `label` is its name in the results. A list of one needs no 
 This page is written by `python -m tests.config_page`."""
 
 
-def sections(annotation):
-    if isinstance(annotation, type) and issubclass(annotation, Section) and not issubclass(annotation, MethodConfig):
-        yield annotation
-    for inner in typing.get_args(annotation):
-        yield from sections(inner)
-
-
 def rows(fields, shown, prefix=""):
     for name, field in fields.items():
         default = None if field.is_required() else to_jsonable_python(field.get_default(), exclude_none=True)
-        inner = next(sections(field.annotation), None)
+        inner = section_model(field)
+        inner = None if inner and issubclass(inner, MethodConfig) else inner
         if isinstance(default, list | dict) and default and "name" in str(default):
             default = [item["name"] for item in default] if isinstance(default, list) else default["name"]
         text = yaml.safe_dump([round(default, 4) if isinstance(default, float) else default], default_flow_style=True)[

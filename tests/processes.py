@@ -36,3 +36,14 @@ def run_files(folder):
 
 def scores(folder):
     return pd.read_csv(Path(folder) / "runs.csv").drop(columns="seconds")
+
+
+def contents(folder="."):
+    return {path: path.read_bytes() for path in Path(folder).rglob("[!.]*") if path.is_file()}
+
+
+def refuses(cli, command, message):
+    before = contents()
+    finished = cli(command)
+    assert (finished.code, contents()) == (2, before)
+    assert message in finished.err

@@ -11,9 +11,8 @@ import pytest
 
 from snnbench.data.signals.synthetic import generate
 from tests import config_page
-from tests.cli.test_classify import animals
-from tests.cli.test_series import trials, write_folder
 from tests.conftest import ROOT
+from tests.samples import animals, trials, write_folder
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```(sh|yaml|python)\n(.*?)^```", re.M | re.S)

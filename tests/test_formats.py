@@ -10,8 +10,8 @@ import pytest
 
 import snnbench
 from snnbench.data.signals.synthetic import generate
-from tests.cli.test_series import trials
 from tests.conftest import ROOT
+from tests.samples import trials
 
 STORED = ROOT / "tests/formats/1"
 EXPECTED = json.loads((STORED / "expected.json").read_text())

@@ -1,108 +1,67 @@
-"""A classifier's result on the test rows, and the choice of the models to keep."""
+"""Scores any classifier on the test rows."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from functools import lru_cache
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import NamedTuple
 
-import numpy as np
-from threadpoolctl import threadpool_limits
-
-from snnbench.classification.series.model import SeriesModel
-from snnbench.classification.tables.model import FORMAT_VERSION, TableModel
-from snnbench.data.archive import read_archive
+from snnbench.classification.method import Classifier, Diagnosis, LayerActivity, Rows
+from snnbench.classification.saved_model import pack
 from snnbench.data.labelled.dataset import Dataset
-from snnbench.errors import InputError, located
+from snnbench.data.labelled.splits import Split
+from snnbench.files import Data
 from snnbench.metrics import classifier_metrics, confusion, squared_errors
-from snnbench.runner.plan import Outcome, Record
+from snnbench.runner.plan import Details, Outcome, Record
 from snnbench.space import Array
 
-AnyTrial = TypeVar("AnyTrial")
-AnyClassifier = TableModel | SeriesModel
+
+class ClassifierDetails(Details):
+    classes: list[str]
+    rows: tuple[int, int, int]  # to train, to validate and to test
+    model: Data | None = None  # a saved model's `meta`; its arrays are among the run's
+    validation_loss: float | None = None
+    layers: list[LayerActivity] | None = None
+    agreement: float | None = None
+    curve: list[tuple[int, float]] | None = None
 
 
-@lru_cache(maxsize=1)
-def _copy(planned: Any) -> Any:
-    return replace(planned)
+class Answers(NamedTuple):
+    """One entry a test row."""
+
+    row: Array
+    group: Array
+    label: Array
+    prediction: Array
+    squared_error: Array
+
+    @classmethod
+    def of(cls, record: Record) -> "Answers | None":
+        """None for a run of release 0.1.0, which did not keep them."""
+        arrays = record.outcome.arrays
+        return cls(*(arrays[f"test.{name}"] for name in cls._fields)) if "test.row" in arrays else None
 
 
-@contextmanager
-def working_on(planned: AnyTrial) -> Iterator[AnyTrial]:
-    """A planned split to fill with results. It is a copy that the split's runs share, so the plan stays light."""
-    import sklearn.neural_network  # noqa: F401  (its libraries must be loaded before their threads are limited)
+def evaluate(classifier: Classifier[Rows], dataset: Dataset[Rows], split: Split, objective: str) -> Outcome:
+    """The one place where test rows are read."""
+    rows, y = dataset.at(split.test), dataset.y[split.test]
+    response = classifier.respond(rows)
+    diagnosis = classifier.diagnose(rows, y, response) if classifier.diagnose else Diagnosis()
+    probabilities = response.probabilities
+    costs = {"spikes": response.spikes, "synops": response.synops, "macs": response.macs}
+    metrics = classifier_metrics(y, probabilities) | costs | diagnosis.metrics
 
-    with threadpool_limits(1):  # the number of threads would change the last digits
-        yield _copy(planned)
-
-
-def majority(dataset: Dataset, train: Array, test: Array) -> Array:
-    return np.tile(np.bincount(dataset.y[train]) / len(train), (len(test), 1))
-
-
-def tested(
-    dataset: Dataset,
-    objective: str,
-    sizes: list[int],
-    test: Array,
-    probabilities: Array,
-    spikes: float = 0,
-    synops: float = 0,
-    macs: float = 0,
-    model: tuple[dict[str, Any], dict[str, Array]] | None = None,
-) -> Outcome:
-    """`sizes` are the numbers of training, validation and test rows, and `model` a packed one."""
-    y = dataset.y[test]
-    metrics = classifier_metrics(y, probabilities) | {"spikes": spikes, "synops": synops, "macs": macs}
-    details = {"classes": dataset.classes, "rows": sizes, **({"model": model[0]} if model else {})}
-    arrays = {
-        "confusion": confusion(y, probabilities),
-        "test.row": test,
-        "test.group": test if dataset.groups is None else dataset.groups[test],
-        "test.label": y,
-        "test.prediction": probabilities.argmax(axis=1),
-        "test.squared_error": squared_errors(y, probabilities),
-        **(model[1] if model else {}),
-    }
-    return Outcome(metrics[objective], 0, metrics, details=details, arrays=arrays)
-
-
-def best_models(records: list[Record]) -> dict[str, Record]:
-    """Each method's run with the lowest loss on its validation rows. Test rows have no say."""
-    kept = sorted(
-        (r for r in records if "model" in r.outcome.details), key=lambda r: -r.outcome.details["validation_loss"]
+    model = diagnosis.model or classifier.model
+    meta, weights = pack(model) if model else (None, {})
+    details = ClassifierDetails(
+        classes=dataset.classes,
+        rows=(len(split.train), len(split.validation), len(split.test)),
+        model=meta,
+        validation_loss=classifier.validation_loss,
+        layers=diagnosis.layers,
+        agreement=diagnosis.agreement,
+        curve=diagnosis.curve,
     )
-    return {record.key.method: record for record in kept}
-
-
-def featured_method(featured: list[str], methods: dict[str, list[Record]]) -> str:
-    """The method that a result is about. Of a sweep's variants, it is the one with the lowest mean validation loss."""
-    with_model = [method for method, runs in methods.items() if "model" in runs[0].outcome.details]
-    variants = [method for method in featured if method in with_model] or with_model[-1:]
-
-    def loss(method: str) -> float:
-        return float(np.mean([run.outcome.details["validation_loss"] for run in methods[method]]))
-
-    return min(variants, key=loss, default=list(methods)[-1])
-
-
-def _unpacked(meta: dict[str, Any], arrays: Any) -> AnyClassifier:
-    return (SeriesModel if "reservoir" in meta else TableModel).unpack(meta, arrays)
-
-
-def model_in(record: Record) -> AnyClassifier:
-    return _unpacked(record.outcome.details["model"], record.outcome.arrays)
-
-
-def load_model(path: str | Path) -> AnyClassifier:
-    """A model that `classify` saved, or the one of its result folder."""
-    path = Path(path, "model.npz") if Path(path).is_dir() else Path(path)
-    with located(path):
-        meta, arrays = read_archive(path, "model", FORMAT_VERSION)
-        try:
-            model = _unpacked(meta, arrays)
-            model.check()
-        except (KeyError, TypeError, ValueError, IndexError, ArithmeticError) as error:
-            raise InputError(f"the model file is damaged ({error}).") from None
-    return model
+    groups = split.test if dataset.groups is None else dataset.groups[split.test]
+    answers = Answers(split.test, groups, y, probabilities.argmax(axis=1), squared_errors(y, probabilities))
+    arrays = {f"test.{name}": column for name, column in answers._asdict().items()}
+    arrays |= {"confusion": confusion(y, probabilities), **weights}
+    return Outcome(
+        metrics[objective], classifier.evaluations, metrics, classifier.parameters, classifier.trace, details, arrays
+    )

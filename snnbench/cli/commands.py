@@ -1,7 +1,7 @@
 """The commands and their arguments."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,6 +11,7 @@ from snnbench.cli.flags import (
     CompareFlags,
     EncodeFlags,
     EncoderFlags,
+    Flags,
     OutputFlags,
     Part,
     RunFlags,
@@ -32,7 +33,7 @@ app = typer.Typer(
 )
 
 
-def _argument(metavar: str, about: str) -> Any:
+def _argument(metavar: str, about: str) -> object:
     return typer.Argument(metavar=metavar, help=about, show_default=False)
 
 
@@ -47,10 +48,10 @@ def _version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _run(*arguments: Any) -> None:
+def _run(command: str, source: str, output: OutputFlags, run: RunFlags, *groups: Flags) -> None:
     from snnbench.cli.run import run_experiment
 
-    run_experiment(*arguments)
+    run_experiment(command, source, output, run, *groups)
 
 
 @app.callback()
@@ -80,9 +81,9 @@ def decode(
     force: Overwrite = False,
 ) -> None:
     """Rebuild a signal from its spikes."""
-    from snnbench.cli import tools
+    from snnbench.cli.decode import decode
 
-    tools.decode(spikes, out, force)
+    decode(spikes, out, force)
 
 
 @app.command()
@@ -135,14 +136,14 @@ def run_config(
     link: Annotated[Path | None, option("--link", "PATH", "For make: link PATH to the finished folder.")] = None,
 ) -> None:
     """Run a config with the command that it is for."""
-    from snnbench.cli import link as links
-    from snnbench.cli import run as running
+    from snnbench.cli.link import check_link, write_link
+    from snnbench.cli.run import run_experiment
 
     if link:
-        links.check_link(link)
-    batch = running.run_experiment(None, str(config), output, run)
+        check_link(link)
+    batch = run_experiment(None, str(config), output, run)
     if link and not (run.dry_run or run.shard):
-        links.write_link(link, batch.folder.path, batch.plan.inputs.values())
+        write_link(link, batch.folder.path, batch.plan.inputs.values())
 
 
 @app.command()
@@ -155,9 +156,9 @@ def predict(
     force: Overwrite = False,
 ) -> None:
     """Apply a saved model to new rows."""
-    from snnbench.cli import tools
+    from snnbench.cli.predict import predict
 
-    tools.predict(model, source, out, part, nir, force)
+    predict(model, source, out, part, nir, force)
 
 
 @app.command()
@@ -168,9 +169,9 @@ def export(
     force: Overwrite = False,
 ) -> None:
     """Hand a network (NIR) or spikes (CSV) to other tools."""
-    from snnbench.cli import tools
+    from snnbench.cli.export import export
 
-    tools.export(source, out, snntorch, force)
+    export(source, out, snntorch, force)
 
 
 @app.command()
@@ -179,9 +180,9 @@ def fetch(
     force: Annotated[bool, option("--force", None, "Download it again.")] = False,
 ) -> None:
     """Download a data set into $SNNBENCH_DATA."""
-    from snnbench.cli import tools
+    from snnbench.cli.fetch import fetch
 
-    tools.fetch(name, force)
+    fetch(name, force)
 
 
 @app.command()
@@ -195,17 +196,18 @@ def stats(
     minimize: Annotated[bool | None, option("--minimize/--maximize", None, "Default: as the metric is named.")] = None,
 ) -> None:
     """Test which method is best."""
-    from snnbench.cli import tools
+    from snnbench.cli.stats import stats
+    from snnbench.summaries.scores import Question
 
-    tools.stats(paths, tools.Question(metric, by, part, None if minimize is None else not minimize), output)
+    stats(paths, Question(metric, by, part, None if minimize is None else not minimize), output)
 
 
 @app.command()
 def report(folder: Annotated[Path, _argument("FOLDER", "Any result folder.")]) -> None:
     """Write one HTML page, and tables and figures for a paper."""
-    from snnbench.cli import publishing
+    from snnbench.cli.report import report
 
-    publishing.report(folder)
+    report(folder)
 
 
 @app.command()
@@ -217,14 +219,14 @@ def reproduce(
     quick: Annotated[bool, option("--quick", None, "Fewer runs and evaluations; labelled as reduced.")] = False,
 ) -> None:
     """Run a paper's experiment, and set our figures beside its own."""
-    from snnbench.cli import publishing
+    from snnbench.cli.reproduce import list_items, reproduce
 
     if name:
-        publishing.reproduce(name, quick, work, output)
+        reproduce(name, quick, work, output)
     elif quick or work != WorkFlags() or output.out or output.force:
         raise InputError("these flags need a NAME to run. `snnbench reproduce` alone lists the names.")
     else:
-        publishing.list_items(output.json)
+        list_items(output.json)
 
 
 @app.command("list")
@@ -232,9 +234,9 @@ def list_methods(
     name: Annotated[str | None, _argument("[NAME]", "A method, or a kind such as encoders.")] = None, json: Json = False
 ) -> None:
     """Show the methods and their parameters."""
-    from snnbench.cli import list as catalogue
+    from snnbench.cli.list import show
 
-    catalogue.show(name, json)
+    show(name, json)
 
 
 @app.command()
@@ -245,6 +247,6 @@ def init(
     force: Overwrite = False,
 ) -> None:
     """Write a commented config to start from."""
-    from snnbench.cli import tools
+    from snnbench.cli.init import init
 
-    tools.init(command, out, schema, force)
+    init(command, out, schema, force)

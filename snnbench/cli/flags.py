@@ -2,15 +2,15 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 
-def option(name: str, metavar: str | None, about: str) -> Any:
+def option(name: str, metavar: str | None, about: str) -> object:
     return typer.Option(name, metavar=metavar, help=about, show_default=False)
 
 
@@ -119,11 +119,11 @@ class ClassifyFlags(Flags):
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take whole groups: typer sees their fields as flags."""
     own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
+    groups = {name: p.annotation for name, p in own.items() if _is_group(p.annotation)}
     flags = [flag for name, p in own.items() for flag in (_fields(groups[name]).values() if name in groups else [p])]
 
     @functools.wraps(command)
-    def call(**values: Any) -> None:
+    def call(**values: object) -> None:
         made = {name: group(**{flag: values.pop(flag) for flag in _fields(group)}) for name, group in groups.items()}
         command(**values, **made)
 
@@ -132,5 +132,9 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     return call
 
 
-def _fields(group: Any) -> Any:
+def _is_group(annotation: object) -> bool:
+    return isinstance(annotation, type) and issubclass(annotation, Flags)
+
+
+def _fields(group: type) -> Mapping[str, inspect.Parameter]:
     return inspect.signature(group).parameters

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from snnbench.errors import InputError
 from snnbench.files import write_text
-from snnbench.runner.manifest import read_manifest
+from snnbench.runner.manifest import Manifest
 
 
 def _rule_file(link: Path) -> Path:
@@ -24,7 +24,7 @@ def check_link(link: Path) -> None:
         raise InputError(f"{rule} was not written by snnbench, so it is not replaced. Move it away.")
     if link.exists() and not link.is_symlink():
         raise InputError(f"{link} exists and is not a link. Move it away.")
-    if link.is_symlink() and not (has_our_rule and (not link.exists() or read_manifest(link))):
+    if link.is_symlink() and not (has_our_rule and (not link.exists() or Manifest.read(link))):
         raise InputError(f"{link} is a link that snnbench did not make, so it is not changed. Move it away.")
 
 

@@ -1,10 +1,14 @@
 """`list`: every method, with its parameters."""
 
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 
+from snnbench.classification.series.methods import METHODS as SERIES_METHODS
+from snnbench.classification.tables.methods import METHODS as TABLE_METHODS
 from snnbench.data.labelled.public import DATASETS
 from snnbench.data.signals.synthetic import SYNTHETIC
 from snnbench.encoders import ENCODERS
+from snnbench.encoders.base import Encoder
 from snnbench.errors import unknown
 from snnbench.files import strict_json
 from snnbench.networks.codings import CODINGS
@@ -13,26 +17,47 @@ from snnbench.optimizers import OPTIMIZERS
 from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.report import terminal
 from snnbench.report.blocks import TableBlock
+from snnbench.space import Parameter, Value
 
 
-def _entry(name: str, about: str | None, parameters: Any = ()) -> dict[str, Any]:
+@dataclass(frozen=True)
+class ListedParameter:
+    name: str
+    default: Value | None
+    about: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    about: str
+    parameters: list[ListedParameter]
+
+
+def _entry(name: str, about: str | None, parameters: Iterable[Parameter] = ()) -> Entry:
     described = [
-        {"name": p.name, "default": p.default, "about": p.about + (f": {', '.join(p.choices)}" if p.choices else "")}
+        ListedParameter(p.name, p.default, f"{p.about}: {', '.join(p.choices)}" if p.choices else p.about)
         for p in parameters
     ]
-    return {"name": name, "about": (about or "").splitlines()[0].rstrip("."), "parameters": described}
+    return Entry(name, (about or "").splitlines()[0].rstrip("."), described)
 
 
-def catalogue() -> dict[str, list[dict[str, Any]]]:
+def _encoder(encoder: Encoder) -> Entry:
+    traits = [name for name, holds in (("signed", encoder.signed), ("causal", encoder.delay)) if holds]
+    return _entry(encoder.name, "; ".join([encoder.about, *traits]), encoder.parameters)
+
+
+def catalogue() -> dict[str, list[Entry]]:
     return {
         "encoders": [
             _entry("auto", "The best of the promising encoders, for each channel"),
-            *(
-                _entry(e.name, e.about + "; signed" * e.signed + "; causal" * bool(e.delay), e.parameters)
-                for e in ENCODERS.values()
-            ),
+            *map(_encoder, ENCODERS.values()),
         ],
         "optimizers": [_entry(o.name, o.about, o.parameters) for o in OPTIMIZERS.values()],
+        "classifiers": [
+            *(_entry(method.name, f"For tables. {method.about}") for method in TABLE_METHODS.values()),
+            *(_entry(method.name, f"For time series. {method.about}") for method in SERIES_METHODS.values()),
+        ],
         "neurons": [_entry(n.name, n.about, n.parameters) for n in NEURONS.values()],
         "codings": [_entry(name, about) for name, about in CODINGS.items()],
         "datasets": [_entry(name, source.about) for name, source in DATASETS.items()],
@@ -46,18 +71,18 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
 def show(wanted: str | None, as_json: bool) -> None:
     kinds = catalogue()
     if wanted:
-        names = [*kinds, *(entry["name"] for entries in kinds.values() for entry in entries)]
-        if wanted.casefold() not in names:
-            raise unknown("name", wanted, names)
-        kinds = {k: [e for e in entries if wanted.casefold() in (k, e["name"])] for k, entries in kinds.items()}
-        kinds = {kind: entries for kind, entries in kinds.items() if entries}
+        name = wanted.casefold()
+        matching = {kind: [entry for entry in own if name in (kind, entry.name)] for kind, own in kinds.items()}
+        if not any(matching.values()):
+            raise unknown("name", wanted, [*kinds, *(entry.name for own in kinds.values() for entry in own)])
+        kinds = {kind: own for kind, own in matching.items() if own}
     if as_json:
-        print(strict_json(kinds), end="")
+        print(strict_json({kind: [asdict(entry) for entry in own] for kind, own in kinds.items()}), end="")
         return
     for kind, entries in kinds.items():
         rows = []
         for entry in entries:
-            rows.append([entry["name"], "", entry["about"]])
-            for p in entry["parameters"]:
-                rows.append([f"  {p['name']}", "tuned" if p["default"] is None else str(p["default"]), p["about"]])
+            rows.append([entry.name, "", entry.about])
+            for p in entry.parameters:
+                rows.append([f"  {p.name}", "tuned" if p.default is None else str(p.default), p.about])
         terminal.show([TableBlock(kind.capitalize(), ["name", "default", ""], rows)])

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from snnbench.cli.flags import Flags
-from snnbench.config.base import Experiment, read_config
-from snnbench.config.keys import Data, Place, as_list, assign, is_called, section
-from snnbench.config.yaml_text import key_name, parse_yaml
+from snnbench.config.experiment import Experiment
+from snnbench.config.keys import Place, as_list, assign, is_called
+from snnbench.config.yaml_text import key_name, parse_yaml, read_config
 from snnbench.errors import InputError, located
-from snnbench.experiments.kinds import OPTIMIZE_KEYS, command_of, experiment_of, model_of, plan_of
+from snnbench.experiments.commands import command_named, command_of, plan_of
 from snnbench.experiments.sweep import flattened
+from snnbench.files import Data
 from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Plan
 
@@ -46,25 +47,25 @@ class Override:
 
     flag: str
     key: str
-    value: Any
+    value: object
     places: list[Place]
 
 
-def request(command: str | None, source: str, groups: tuple[Flags, ...]) -> Request:
+def request(name: str | None, source: str, groups: tuple[Flags, ...]) -> Request:
     """What INPUT, a YAML file or data, asks for with the flags."""
-    file = Path(source) if source.lower().endswith((".yaml", ".yml")) or command is None else None
+    file = Path(source) if source.lower().endswith((".yaml", ".yml")) or name is None else None
     data, lines = read_config(file) if file else ({}, {})
-    command = command or command_of(data)
+    command = command_named(name) if name else command_of(data)
     if not file:
-        data = _config_of(experiment_of(command).Config, source)
-    elif command == "gridsearch" and data.keys() & OPTIMIZE_KEYS and command_of(data) == "optimize":
-        data = {key: value for key, value in data.items() if key not in OPTIMIZE_KEYS}
+        data = _config_of(command.config, source)
+    elif command.passes_over & data.keys() and command_of(data) is not command:
+        data = {key: value for key, value in data.items() if key not in command.passes_over}
     flags = {name: value for group in groups for name, value in vars(group).items() if name not in NO_KEY}
     flags = {name: value for name, value in flags.items() if value is not None and value is not False}
     written = copy.deepcopy(data)
     if flags.pop("series", False):
         data["series"] = True
-    model = model_of(command, data, file.parent if file else Path())
+    model = command.config_for(data, file.parent if file else Path())
     overrides = [override for name, value in flags.items() for override in _apply(model, data, name, value)]
     if data.get("sweep"):
         data["sweep"] = _sweep_under(overrides, model, data, written.get("sweep"))
@@ -105,7 +106,7 @@ def _key_of(model: type[Experiment], name: str, flag: str) -> str:
 def _choose_methods(data: Data, flag: str, key: str, names: list[str]) -> Override:
     """A method keeps the settings that the file gives it. Those of another do not carry over."""
     in_file = as_list(data.get(key))
-    chosen = [section(key, next((own for own in in_file if is_called(own, name)), name)) for name in names]
+    chosen = [next((own for own in in_file if is_called(own, name)), name) for name in names]
     if key.endswith("s"):
         data[key] = chosen
         return Override(flag, key, chosen, [(key, index, "name") for index in range(len(chosen))])
@@ -143,12 +144,12 @@ def _is_within(inner: Place, outer: Place) -> bool:
     return inner[: len(outer)] == outer
 
 
-def _sweep_under(overrides: list[Override], model: type[Experiment], data: Data, of_file: Any) -> Data:
+def _sweep_under(overrides: list[Override], model: type[Experiment], data: Data, of_file: object) -> Data:
     """The sweep without the keys that a flag has settled. A flag that sets a part of a swept key is swept after it."""
-    in_file = dict(flattened(of_file)) if of_file else {}
+    in_file = flattened(of_file) if of_file else {}
     sweep: Data = {}
     last: Data = {}
-    for key, values in flattened(data["sweep"]):
+    for key, values in flattened(data["sweep"]).items():
         try:
             swept = assign(model, copy.deepcopy(data), key, values[0])
         except InputError:  # it may name a method that a flag has taken off the list

@@ -7,18 +7,18 @@ import warnings
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from snnbench.cli.flags import Flags, OutputFlags, RunFlags
+from snnbench.cli.output import present, publish_report
 from snnbench.cli.overrides import request
 from snnbench.cli.progress import say_compiling, tracked
-from snnbench.errors import InputError, InputWarning, RunError, listed
-from snnbench.experiments.kinds import experiment_of
+from snnbench.errors import InputError, InputWarning, RunError
+from snnbench.experiments.commands import command_named
 from snnbench.files import digest, strict_json
 from snnbench.report import figures, terminal
 from snnbench.report.blocks import Block, Plot, TableBlock
-from snnbench.report.documents import REPORT, write_report
-from snnbench.report.kinds import blocks_of
+from snnbench.report.commands import blocks_of
+from snnbench.report.documents import REPORT
 from snnbench.runner.attempt import Failure
 from snnbench.runner.batch import Batch
 from snnbench.runner.folder import CONFIG, ResultFolder
@@ -90,7 +90,7 @@ def _finish(batch: Batch, failures: list[Failure], output: OutputFlags) -> None:
             results.write_tables(draft.path)
         if failures:
             return
-        experiment_of(batch.plan.command).finish(results, draft.path)
+        command_named(batch.plan.command).finish(results, draft.path)
         blocks = blocks_of(results)
         # Plots are slow to draw, so those of these very runs are kept.
         earlier_runs, draft.plots_of = draft.plots_of, digest([(*r.key, r.seconds) for r in results.records])
@@ -121,26 +121,11 @@ def _renew_report(folder: ResultFolder, blocks: list[Block]) -> None:
         warnings.warn(f"the report is out of date, since {error}", InputWarning, stacklevel=1)
 
 
-def publish_report(folder: ResultFolder, blocks: list[Block], sources: list[Path]) -> list[str]:
-    """Gives the names of the files."""
-    with folder.publishing() as draft:
-        write_report(draft.path, folder.path.resolve().name, folder.manifest, blocks, sources)
-    return draft.names
-
-
-def present(blocks: list[Block], document: dict[str, Any], folder: Path, files: list[str], output: OutputFlags) -> None:
-    if output.json:
-        print(strict_json({"folder": str(folder), **document}), end="")
-    elif not output.quiet:
-        terminal.show(blocks)
-        names = dict.fromkeys(name.partition("/")[0] for name in files if not name.endswith(".pdf"))
-        print(f"Results in {folder}: {listed(names)}")
-
-
 def show_plan(batches: list[Batch], folder: Path, output: OutputFlags) -> None:
     planned = Counter(run.key[:2] for batch in batches for run in batch.runs)
-    done, header = Counter(key[:2] for batch in batches for key in batch.done), ["problem", "method", "runs", "done"]
-    rows = [[*pair, count, done[pair]] for pair, count in planned.items()]
+    done = Counter(key[:2] for batch in batches for key in batch.done)
+    header = ["problem", "method", "runs", "done"]
+    rows = [(*pair, count, done[pair]) for pair, count in planned.items()]
     if output.json:
         totals = {"folder": str(folder), "runs": planned.total(), "done": done.total()}
         print(strict_json({**totals, "plan": [dict(zip(header, row, strict=True)) for row in rows]}), end="")

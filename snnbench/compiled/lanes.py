@@ -20,6 +20,7 @@ from snnbench.space import Array
 
 BYTES = 64
 LANES = BYTES // 8  # of float64
+Vector = Any  # a value of type `Lanes`, which only numba knows
 
 
 class Lanes(types.Type):

@@ -1,28 +1,28 @@
 """YAML without its traps. Every scalar stays text until a config model gives it a type, so `no` and `010` survive."""
 
-from typing import Any
+from pathlib import Path
 
 import yaml
 
-from snnbench.errors import InputError
+from snnbench.config.base import Lines
+from snnbench.errors import InputError, located
+from snnbench.files import Data, as_text, require_file
 
 MOST_BYTES = 1_000_000
 MOST_VALUES = 100_000  # with aliases expanded
 MOST_DEPTH = 20
-
-Lines = dict[tuple[str | int, ...], int]
 
 
 def key_name(key: str) -> str:
     return key.strip().lower().replace("-", "_").replace(" ", "_")
 
 
-def parse_yaml(text: str) -> tuple[Any, Lines]:
+def parse_yaml(text: str) -> tuple[object, Lines]:
     """The data, and the line of each key and list item."""
     lines: Lines = {}
     text = text.replace("\u00a0", " ")  # as pasted from a web page
 
-    def build(node: yaml.Node, path: tuple[str | int, ...]) -> Any:
+    def build(node: yaml.Node, path: tuple[str | int, ...]) -> object:
         if len(lines) > MOST_VALUES or len(path) > MOST_DEPTH:
             raise InputError(f"this is past a config's limits of {MOST_VALUES:,} values and {MOST_DEPTH} levels.")
         lines.setdefault(path, node.start_mark.line + 1)
@@ -30,7 +30,7 @@ def parse_yaml(text: str) -> tuple[Any, Lines]:
             return None if not node.style and node.value in ("", "~", "null", "Null", "NULL") else node.value
         if isinstance(node, yaml.SequenceNode):
             return [build(item, (*path, index)) for index, item in enumerate(node.value)]
-        mapping: dict[str, Any] = {}
+        mapping: Data = {}
         for key, value in node.value:
             line = key.start_mark.line + 1
             name = key_name(key.value) if isinstance(key, yaml.ScalarNode) else "?"
@@ -52,6 +52,17 @@ def parse_yaml(text: str) -> tuple[Any, Lines]:
     return None if root is None else build(root, ()), lines
 
 
+def read_config(path: Path) -> tuple[Data, Lines]:
+    with located(path):
+        require_file(path)
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"this is past a config's limit of {MOST_BYTES:,} bytes.")
+        data, lines = parse_yaml(as_text(path.read_bytes()))
+        if not isinstance(data, dict):
+            raise InputError("a config holds keys and values. `snnbench init COMMAND` writes an example.")
+    return data, lines
+
+
 def _check_depth(text: str) -> None:
     """PyYAML builds its tree by recursion, so look at the nesting first."""
     depth = 0
@@ -61,5 +72,5 @@ def _check_depth(text: str) -> None:
             raise InputError(f"this is nested past a config's limit of {MOST_DEPTH} levels.")
 
 
-def dump_yaml(data: Any) -> str:
+def dump_yaml(data: object) -> str:
     return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100)

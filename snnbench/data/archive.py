@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from snnbench.errors import InputError
-from snnbench.files import MOST_UNPACKED_BYTES, replacing, require_file
+from snnbench.files import MOST_UNPACKED_BYTES, Data, replacing, require_file
 from snnbench.space import Array
 
 
-def write_archive(path: Path, meta: dict[str, Any], arrays: Mapping[str, Any]) -> None:
+def write_archive(path: Path, meta: Data, arrays: Mapping[str, Any]) -> None:
     with replacing(path) as partial, partial.open("wb") as file:
         np.savez_compressed(file, meta=json.dumps(meta, allow_nan=False), **arrays)
 
@@ -31,7 +31,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
         raise InputError(f"this cannot be read as an NPZ file of plain arrays: {error}.") from None
 
 
-def read_archive(path: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, Array]]:
+def read_archive(path: Path, kind: str, version: int) -> tuple[Data, dict[str, Array]]:
     """The JSON document and the arrays of a file that we wrote as `kind`, in format `version` or older."""
     arrays = read_arrays(path)
     try:

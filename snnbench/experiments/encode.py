@@ -6,19 +6,21 @@ from pathlib import Path
 
 from pydantic import Field
 
-from snnbench.config.base import ConfigPath, Several
+from snnbench.config.base import ConfigPath
 from snnbench.data.signals.channel import Channel
-from snnbench.encoders.base import Encoder, Train
-from snnbench.errors import InputError, RunError, located
+from snnbench.encoders.base import Encoder
+from snnbench.errors import InputError, located
+from snnbench.experiments.command import Command
 from snnbench.files import file_name
 from snnbench.runner.plan import Key, Outcome, Plan, Run
 from snnbench.runner.results import Results
 from snnbench.signal_encoding.earlier import earlier_values
-from snnbench.signal_encoding.scorer import Goal
-from snnbench.signal_encoding.selection import DEFAULT_AFR, EncoderChoice, Selection, TuningSettings, encode_channel
-from snnbench.signal_encoding.sources import Signals, SignalSource, open_signals
-from snnbench.signal_encoding.spike_file import EncodedChannel, Encoding
-from snnbench.signal_encoding.task import survey
+from snnbench.signal_encoding.goal import DEFAULT_AFR, Goal
+from snnbench.signal_encoding.outcome import encode_channel, encoded_channel
+from snnbench.signal_encoding.selection import Selection
+from snnbench.signal_encoding.settings import EncoderChoice, TuningSettings
+from snnbench.signal_encoding.sources import Signals, Sources, open_signals
+from snnbench.signal_encoding.spike_file import Encoding
 from snnbench.space import Values
 
 
@@ -30,30 +32,23 @@ class EncodeSettings(TuningSettings):
 
 
 class EncodeConfig(EncodeSettings):
-    signals: Several[SignalSource] = Field(min_length=1, description="recordings or synthetic signals")
+    signals: Sources = Field(min_length=1, description="recordings or synthetic signals")
     parameters_from: ConfigPath | None = Field(
         None, description="an earlier result, whose parameters are used as they are"
     )
 
 
-def _check_goal(goal: Goal, snr: float, afr: float) -> None:
-    if goal.min_snr is not None and not snr >= goal.min_snr:
-        raise RunError(f"the best SNR found is {snr:.2f} dB, below {goal.min_snr:g}. Lower --min-snr.")
-    if goal.max_afr is not None and afr > goal.max_afr:
-        raise RunError(f"the lowest firing rate found is {afr:.4g}, above {goal.max_afr:.4g}. Raise --max-afr.")
-
-
 def _selected(selection: Selection, channel: Channel, seed: int | None) -> Outcome:
-    reading = selection.fits[0].reading
-    _check_goal(selection.goal, reading.snr[0], reading.afr[0])
-    return selection.outcome(channel, keep_spikes=True)
+    fidelity = selection.fits[0].fidelity
+    selection.goal.require(fidelity.snr[0], fidelity.afr[0])
+    return selection.outcome(channel)
 
 
 def _reused(
     channel: Channel, encoder: Encoder, values: Values, goal: Goal, settings: EncodeSettings, seed: None
 ) -> Outcome:
-    outcome = encode_channel(channel, encoder, values, goal, settings, keep_spikes=True)
-    _check_goal(goal, outcome.metrics["snr_centered"], outcome.metrics["afr"])
+    outcome = encode_channel(channel, encoder, values, goal, settings)
+    goal.require(outcome.metrics["snr_centered"], outcome.metrics["afr"])
     return outcome
 
 
@@ -92,13 +87,14 @@ def plan_channels(settings: EncodeSettings, signals: Signals, earlier: Encoding 
     if not earlier and choice.is_tuned(settings.causal) and settings.min_snr is None:
         settings = settings.model_copy(update={"max_afr": settings.max_afr or DEFAULT_AFR})
     goal = Goal(settings.objective, settings.max_afr, settings.min_snr)
-    fingerprints = survey(signals, choice.encoders(settings.causal), choice.given)[1]
+    fingerprints = signals.survey(choice.encoders(settings.causal), choice.given).fingerprints
     if earlier:
         runs = _reusing_runs(settings, goal, signals, earlier)
     else:
         runs = _selecting_runs(settings, goal, signals.channels)
-    facts = {"methods": {choice.name: {}}, "problems": fingerprints, "inputs": signals.inputs}
-    return settings.to_plan("encode", runs, set(), goal.metric, goal.maximize, **facts)
+    return settings.recorded_in(
+        Plan("encode", runs, goal.metric, goal.maximize, {choice.name: {}}, fingerprints, signals.inputs)
+    )
 
 
 def plan(config: EncodeConfig) -> Plan:
@@ -110,18 +106,11 @@ def plan(config: EncodeConfig) -> Plan:
     return plan_channels(config, replace(signals, inputs=signals.inputs | {"parameters_from": path}), earlier)
 
 
-def encoded(name: str, outcome: Outcome) -> EncodedChannel:
-    train = Train(outcome.arrays["sample"], outcome.arrays["polarity"], outcome.details["decoder"])
-    facts = {fact: outcome.details[fact] for fact in ("encoder", "length", "rate", "unit", "start")}
-    clipped = int(outcome.metrics.get("clipped", 0))
-    return EncodedChannel(name, train=train, clipped=clipped, metrics=outcome.metrics, **facts)
-
-
 def finish(results: Results, folder: Path) -> None:
-    """A sweep gets one file for each variant."""
+    """A sweep gets one spike file for each variant."""
     for number, (method, records) in enumerate(results.by_method.items(), 1):
         name = "spikes.npz" if len(results.by_method) == 1 else f"spikes-{number}-{file_name(method)}.npz"
-        Encoding(tuple(encoded(record.key.problem, record.outcome) for record in records)).save(folder / name)
+        Encoding(tuple(map(encoded_channel, records))).save(folder / name)
 
 
-Config = EncodeConfig
+COMMAND = Command("encode", EncodeConfig, plan, {"signals": [{"synthetic": "sines"}]}, frozenset({"signals"}), finish)

@@ -1,19 +1,19 @@
-"""Test functions as problems for the optimisers."""
+"""Test functions as tasks for the optimisers."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from snnbench.config.base import Section, one_of
-from snnbench.optimizers import loop
+from snnbench.experiments.task import Measure, Measured
+from snnbench.files import Data
 from snnbench.optimizers.functions import FUNCTIONS
-from snnbench.runner.plan import Outcome
-from snnbench.signal_encoding.scorer import Fidelity
-from snnbench.space import Array, Space
+from snnbench.optimizers.loop import Optimum
+from snnbench.runner.plan import Details, Outcome
+from snnbench.space import Space
 
 
 class FunctionConfig(Section):
@@ -23,34 +23,37 @@ class FunctionConfig(Section):
     target: float | None = Field(None, description="the value that counts as solved; by default the paper's")
 
     @classmethod
-    def from_text(cls, text: str) -> dict[str, Any]:
+    def from_text(cls, text: str) -> Data:
         return {"name": text.casefold().removesuffix("-shifted"), "shifted": text.casefold().endswith("-shifted")}
 
     @property
     def problem_name(self) -> str:
-        return self.name + "-shifted" * self.shifted + (f"-{self.dimensions}d" if self.dimensions != 30 else "")
+        shift = "-shifted" if self.shifted else ""
+        size = "" if self.dimensions == 30 else f"-{self.dimensions}d"
+        return self.name + shift + size
+
+
+class FunctionDetails(Details):
+    target: float
 
 
 @dataclass(frozen=True)
 class FunctionTask:
-    """Offers what a signal's `Task` does."""
-
     config: FunctionConfig
     space: Space
+    maximize: bool = False
 
-    def measure(self, points: Array) -> Fidelity:
-        function, nothing = FUNCTIONS[self.config.name], np.zeros(len(points))
-        return Fidelity(
-            function.cost(points - self.config.shifted * function.shift(self.config.dimensions)), nothing, nothing
-        )
+    def measure(self) -> Measure:
+        function = FUNCTIONS[self.config.name]
+        optimum = function.shift(self.config.dimensions) if self.config.shifted else 0
+        return lambda points: Measured(function.cost(points - optimum))
 
-    def problem(self, measure: Callable[[Array], Fidelity]) -> loop.Problem:
-        return loop.Problem(self.space, lambda points: (measure(points).score, 0.0))
-
-    def outcome(self, optimum: loop.Optimum) -> Outcome:
+    def outcome(self, optimum: Optimum) -> Outcome:
         target = FUNCTIONS[self.config.name].target if self.config.target is None else self.config.target
         reached = next((spent for spent, score in optimum.trace if score <= target), math.nan)
-        metrics = {"evaluations_to_target": reached}
-        return Outcome(
-            optimum.score, optimum.evaluations, metrics, optimum.parameters, optimum.trace, {"target": target}
-        )
+        metrics, details = {"evaluations_to_target": reached}, FunctionDetails(target=target)
+        return Outcome(optimum.score, optimum.evaluations, metrics, optimum.parameters, optimum.trace, details)
+
+    def comparable(self, score: float) -> float:
+        """A test function's cost spans many orders of magnitude."""
+        return float(np.log10(max(score, 1e-12)))

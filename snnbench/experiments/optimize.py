@@ -1,40 +1,44 @@
 """`optimize`: optimisers x problems x seeded runs."""
 
 import itertools
-import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from snnbench.config.base import MOST_RUNS, Experiment, OptimizerConfig, Several, distinct
+from snnbench.config.base import Several, distinct
+from snnbench.config.experiment import MOST_RUNS, Experiment, check_run_count
+from snnbench.config.methods import OptimizerConfig, setting_data
+from snnbench.config.roles import Role
 from snnbench.errors import InputError
+from snnbench.experiments.command import Command
+from snnbench.experiments.encoding_task import EncodingTask
 from snnbench.experiments.functions import FunctionConfig, FunctionTask
 from snnbench.experiments.self_tuning import SelfTuning, SelfTuningConfig, TunableOptimizer
+from snnbench.experiments.task import Task, problem_of
 from snnbench.metrics import LOWER_IS_BETTER
 from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Key, Outcome, Plan, Run
-from snnbench.runner.results import Results
-from snnbench.signal_encoding.scorer import Goal
+from snnbench.signal_encoding.goal import Goal
+from snnbench.signal_encoding.settings import EncoderConfig, Objective
 from snnbench.signal_encoding.sources import SignalSource, open_signals
-from snnbench.signal_encoding.task import EncoderConfig, Objective, Task, in_full, search, survey
-
-AnyTask = Task | FunctionTask
 
 
 class OptimizeConfig(Experiment):
-    signals: Several[SignalSource] | None = Field(None, min_length=1, description="recordings or synthetic signals")
-    functions: Several[FunctionConfig] | None = Field(
+    signals: Annotated[Several[SignalSource] | None, Role.DATA] = Field(
+        None, min_length=1, description="recordings or synthetic signals"
+    )
+    functions: Annotated[Several[FunctionConfig] | None, Role.DATA] = Field(
         None, min_length=1, description="test functions, in place of signals: [{name: sphere, dimensions: 30}]"
     )
     encoder: EncoderConfig | None = Field(None, description="a number fixes a parameter; a range searches it (bsa)")
     objective: Objective | None = Field(None, description="the signal metric to optimise (snr_centered)")
     max_afr: float | None = Field(None, gt=0, description="most spikes a sample; by default no limit")
     min_snr: float | None = Field(None, description="seek the fewest spikes that reach this SNR about the mean, in dB")
-    optimizers: Several[TunableOptimizer] = Field(
+    optimizers: Annotated[Several[TunableOptimizer], Role.METHODS] = Field(
         [TunableOptimizer(name=name) for name in ("de", "ga", "pso")],
         min_length=1,
         description="the methods to compare",
@@ -43,7 +47,9 @@ class OptimizeConfig(Experiment):
         None, description="where an optimiser's settings that are ranges get tuned"
     )
     evaluations: int = Field(10_050, ge=1, le=10**10, description="each run's exact budget")
-    runs: int = Field(10, ge=1, le=MOST_RUNS, description="seeded runs of each optimiser on each problem")
+    runs: Annotated[int, Role.MORE_RUNS, Role.NO_SWEEP] = Field(
+        10, ge=1, le=MOST_RUNS, description="seeded runs of each optimiser on each problem"
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -58,111 +64,112 @@ class OptimizeConfig(Experiment):
         return self
 
 
-def tune(task: AnyTask, optimizer: OptimizerConfig, evaluations: int, seed: int) -> Outcome:
-    task = replace(task)  # a copy, so that the plan does not keep the signal in memory
-    return task.outcome(search(task.problem(task.measure), optimizer, evaluations, seed))
+Solve = Callable[[Task, OptimizerConfig, int, int], Outcome]  # (task, optimiser, evaluations, seed)
 
 
-def _self_tuned(tuning: SelfTuning, task: AnyTask, seed: int) -> Outcome:
-    outcome = tune(task, tuning.inner.at(tuning.best), tuning.evaluations, seed)
+def solve(task: Task, optimizer: OptimizerConfig, evaluations: int, seed: int) -> Outcome:
+    return task.outcome(optimizer.search(problem_of(task), evaluations, seed))
+
+
+def _self_tuned(tuning: SelfTuning, task: Task, seed: int) -> Outcome:
+    outcome = solve(task, tuning.inner.at(tuning.best), tuning.evaluations, seed)
     chosen = {f"optimizer.{name}": tuning.best[name] for name in tuning.inner.space.ranges}
     return replace(outcome, parameters=outcome.parameters | chosen)
 
 
 @dataclass(frozen=True)
 class _Problems:
-    tasks: dict[str, AnyTask]
-    fingerprints: dict[str, str]
-    inputs: dict[str, Path]
+    tasks: dict[str, Task] = field(default_factory=dict)
+    fingerprints: dict[str, str] = field(default_factory=dict)
+    inputs: dict[str, Path] = field(default_factory=dict)
+    have_rates: bool = True
 
 
 def _problems(source: OptimizeConfig | SelfTuningConfig, encoder: EncoderConfig, goal: Goal) -> _Problems:
+    tasks: dict[str, Task]
     if not source.signals:
-        tasks: dict[str, AnyTask] = {
-            f.problem_name: FunctionTask(f, FUNCTIONS[f.name].space(f.dimensions)) for f in source.functions or ()
-        }
-        return _Problems(tasks, {name: name for name in tasks}, {})
+        tasks = {f.problem_name: FunctionTask(f, FUNCTIONS[f.name].space(f.dimensions)) for f in source.functions or ()}
+        return _Problems(tasks, {name: name for name in tasks})
     signals = open_signals(source.signals)
-    spaces, fingerprints = survey(signals, [encoder.encoder], encoder.given)
-    return _Problems(
-        {c.name: Task(c, encoder.encoder, spaces[c.name], goal) for c in signals.channels}, fingerprints, signals.inputs
-    )
+    survey = signals.survey([encoder.encoder], encoder.given)
+    tasks = {c.name: EncodingTask(c, encoder.encoder, survey.spaces[c.name], goal) for c in signals.channels}
+    return _Problems(tasks, survey.fingerprints, signals.inputs, all(channel.rate for channel in signals.channels))
 
 
-def _lessons(config: OptimizeConfig, problems: _Problems, encoder: EncoderConfig, goal: Goal) -> _Problems:
+def _tuning_problems(config: OptimizeConfig, problems: _Problems, encoder: EncoderConfig, goal: Goal) -> _Problems:
     """The problems that an optimiser's settings are tuned on."""
     own = config.self_tuning
     if own is None or not (own.signals if config.signals else own.functions) or (own.signals and own.functions):
         kind = "signals" if config.signals else "functions"
         raise InputError(f"an optimiser's setting is a range, so give other {kind} to tune it on: self_tuning.{kind}.")
-    lessons = _problems(own, encoder, goal)
-    if seen := [name for name, mark in lessons.fingerprints.items() if mark in problems.fingerprints.values()]:
+    others = _problems(own, encoder, goal)
+    if seen := [name for name, mark in others.fingerprints.items() if mark in problems.fingerprints.values()]:
         raise InputError(
             f"{seen[0]} is both tuned on and judged on, which would flatter the result. Keep it to one side."
         )
-    return lessons
+    return others
 
 
-def plan(config: OptimizeConfig, command: str = "optimize", work: Callable[..., Outcome] = tune) -> Plan:
-    encoder, goal = (
-        config.encoder or EncoderConfig(),
-        Goal(config.objective or Goal.objective, config.max_afr, config.min_snr),
-    )
+def _runs(config: OptimizeConfig, problems: _Problems, others: _Problems, work: Solve) -> list[Run]:
+    """An optimiser that tunes itself does so once, for all its runs, which so come first."""
+    self_tuned, plain = [], []
+    for optimizer in (optimizer for optimizer in config.optimizers if optimizer.space.ranges):
+        outer = config.self_tuning or SelfTuningConfig()
+        tuning = SelfTuning(optimizer, config.evaluations, list(others.tasks.values()), outer, config.seed)
+        for (name, task), run in itertools.product(problems.tasks.items(), range(config.runs)):
+            self_tuned.append(Run(Key(name, optimizer.method, run), partial(_self_tuned, tuning, task), tuning))
+    fixed = [optimizer for optimizer in config.optimizers if not optimizer.space.ranges]
+    for (name, task), optimizer in itertools.product(problems.tasks.items(), fixed):
+        optimizer.check(task.space)
+        one = partial(work, task, optimizer, config.evaluations)
+        plain += [Run(Key(name, optimizer.method, run), one) for run in range(config.runs)]
+    return self_tuned + plain
+
+
+def _with_common_ranges(encoder: EncoderConfig, *groups: _Problems) -> EncoderConfig:
+    """With the default ranges written down that are the same for every channel, and in Hz if they are frequencies."""
+    first, *rest = (task.space.entries for problems in groups for task in problems.tasks.values())
+    common = {name: entry for name, entry in first.items() if all(other[name] == entry for other in rest)}
+    if not all(problems.have_rates for problems in groups):
+        common.pop("cutoff", None)
+    return EncoderConfig(name=encoder.name, **{name: setting_data(entry) for name, entry in common.items()})
+
+
+def _unaffected(optimizer: TunableOptimizer) -> set[str]:
+    if optimizer.space.ranges:
+        return set()
+    return {"self_tuning", "evaluations", "seed"} if optimizer.name == "grid" else {"self_tuning"}
+
+
+def plan(config: OptimizeConfig, command: str = "optimize", work: Solve = solve) -> Plan:
+    encoder = config.encoder or EncoderConfig()
+    goal = Goal(config.objective or Goal.objective, config.max_afr, config.min_snr)
     problems = _problems(config, encoder, goal)
-    if len(problems.tasks) * len(config.optimizers) * config.runs > MOST_RUNS:
-        raise InputError(f"this makes more than {MOST_RUNS:,} runs, the limit. Split the experiment.")
-    tunable = [optimizer for optimizer in config.optimizers if optimizer.space.ranges]
-    lessons = _lessons(config, problems, encoder, goal) if tunable else _Problems({}, {}, {})
-
-    runs = []
-    for (name, task), optimizer in itertools.product(problems.tasks.items(), config.optimizers):
-        if optimizer not in tunable:
-            optimizer.optimizer.own_budget(task.space, optimizer.settings)  # refuses a grid past the limit
-            one = partial(work, task, optimizer, config.evaluations)
-            runs += [Run(Key(name, optimizer.method, run), one) for run in range(config.runs)]
-    for optimizer in tunable:  # each is tuned once, for all its runs, which so start first
-        tuning = SelfTuning(
-            optimizer,
-            config.evaluations,
-            list(lessons.tasks.values()),
-            config.self_tuning or SelfTuningConfig(),
-            config.seed,
-        )
-        pairs = itertools.product(problems.tasks.items(), range(config.runs))
-        runs[:0] = [
-            Run(Key(name, optimizer.method, run), partial(_self_tuned, tuning, task), tuning)
-            for (name, task), run in pairs
-        ]
-
-    if signals := [task for task in (*problems.tasks.values(), *lessons.tasks.values()) if isinstance(task, Task)]:
-        encoder = in_full(encoder, [task.space for task in signals], all(task.channel.rate for task in signals))
+    check_run_count(len(problems.tasks) * len(config.optimizers) * config.runs)
+    tunes_itself = any(optimizer.space.ranges for optimizer in config.optimizers)
+    others = _tuning_problems(config, problems, encoder, goal) if tunes_itself else _Problems()
+    metric = goal.metric if config.signals else "cost"
+    if config.signals:
+        encoder = _with_common_ranges(encoder, problems, others)
         config = config.model_copy(update={"encoder": encoder, "objective": goal.objective})
-    metric = goal.metric if signals else "cost"
-    methods = {optimizer.method: optimizer.model_dump() for optimizer in config.optimizers}
-    inputs = problems.inputs | {f"self_tuning: {name}": path for name, path in lessons.inputs.items()}
-    unaffected = {optimizer.method: {"self_tuning"} for optimizer in config.optimizers if optimizer not in tunable}
-    for optimizer in config.optimizers:
-        if optimizer.name == "grid":
-            unaffected[optimizer.method] |= {"evaluations", "seed"}
-    facts = {"methods": methods, "problems": problems.fingerprints, "inputs": inputs, "unaffected": unaffected}
-    return config.to_plan(command, runs, {"optimizers", "runs"}, metric, metric not in LOWER_IS_BETTER, **facts)
+    return config.recorded_in(
+        Plan(
+            command,
+            _runs(config, problems, others, work),
+            metric,
+            maximize=metric not in LOWER_IS_BETTER,
+            methods={optimizer.method: optimizer.model_dump() for optimizer in config.optimizers},
+            problems=problems.fingerprints,
+            inputs=problems.inputs | {f"self_tuning: {name}": path for name, path in others.inputs.items()},
+            unaffected={optimizer.method: _unaffected(optimizer) for optimizer in config.optimizers},
+        )
+    )
 
 
-def to_match_grid(results: Results) -> dict[str, list[float]]:
-    """Where the grid is among the methods: the evaluations after which each other run was as good, or infinity."""
-    found: dict[str, list[float]] = {}
-    sign = 1 if results.maximize else -1
-    for methods in results.groups.values():
-        grids = [method for method in methods if method.split()[0] == "grid"]
-        for record in (record for method in methods if grids and method not in grids for record in methods[method]):
-            mark = sign * methods[grids[0]][0].outcome.trace[-1][1]
-            spent = next((spent for spent, score in record.outcome.trace if sign * score >= mark), math.inf)
-            found.setdefault(record.key.method, []).append(spent)
-    return found
-
-
-def finish(results: Results, folder: Path) -> None:
-    pass
-
-
-Config = OptimizeConfig
+COMMAND = Command(
+    "optimize",
+    OptimizeConfig,
+    plan,
+    example={"signals": [{"synthetic": "sines"}], "encoder": "bsa"},
+    telling_keys=frozenset({"optimizers", "functions", "runs"}),
+)

@@ -1,19 +1,21 @@
 """Tunes an optimiser's own settings with an outer optimiser, on problems and seeds that its runs never see."""
 
-from dataclasses import dataclass, replace
+import itertools
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from snnbench.config.base import OptimizerConfig, Section, Several, setting_data
-from snnbench.experiments.functions import FunctionConfig, FunctionTask
+from snnbench.config.base import Section, Several
+from snnbench.config.methods import OptimizerConfig, setting_data
+from snnbench.experiments.functions import FunctionConfig
+from snnbench.experiments.task import Task, problem_of
 from snnbench.optimizers.loop import Problem
 from snnbench.runner.plan import seed_for
 from snnbench.signal_encoding.sources import SignalSource
-from snnbench.signal_encoding.task import Task, search
-from snnbench.space import Array, Space, Values, settle
+from snnbench.space import Space, Values, settle
 
 
 class TunableOptimizer(OptimizerConfig):
@@ -41,33 +43,24 @@ class SelfTuningConfig(Section):
 class SelfTuning:
     inner: TunableOptimizer
     evaluations: int  # of each inner run
-    tasks: list[Task | FunctionTask]
+    tasks: list[Task]
     config: SelfTuningConfig
     seed: int
 
     @cached_property
     def best(self) -> Values:
         """Every setting meets the same seeds, so that luck does not choose between them."""
-        problems = [task.problem(task.measure) for task in map(replace, self.tasks)]
-        trials = [
-            (problem, seed_for(self.seed, "self-tuning", index, run))
-            for index, problem in enumerate(problems)
-            for run in range(self.config.runs)
-        ]
-        space = self.inner.space
+        problems = [problem_of(task) for task in self.tasks]
 
         def mean_score(values: Values) -> float:
-            found = [search(problem, self.inner.at(values), self.evaluations, seed) for problem, seed in trials]
-            scores = np.array([optimum.score if optimum.feasible else np.nan for optimum in found])
-            # A test function's cost spans many orders of magnitude.
-            return float(
-                np.mean(np.log10(scores.clip(min=1e-12)) if isinstance(self.tasks[0], FunctionTask) else scores)
-            )
+            optimizer, scores = self.inner.at(values), []
+            for index, run in itertools.product(range(len(problems)), range(self.config.runs)):
+                seed = seed_for(self.seed, "self-tuning", index, run)
+                optimum = optimizer.search(problems[index], self.evaluations, seed)
+                scores.append(self.tasks[index].comparable(optimum.score) if optimum.feasible else np.nan)
+            return float(np.mean(scores))
 
-        def evaluate(points: Array) -> tuple[Array, float]:
-            return np.array([mean_score(values) for values in space.each(points)]), 0.0
-
-        outer = Problem(space, evaluate, problems[0].maximize)
-        return search(
-            outer, self.config.optimizer, self.config.evaluations, seed_for(self.seed, "self-tuning")
+        outer = Problem.from_function(self.inner.space, mean_score, problems[0].maximize)
+        return self.config.optimizer.search(
+            outer, self.config.evaluations, seed_for(self.seed, "self-tuning")
         ).parameters

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from snnbench.optimizers.base import Optimizer
-from snnbench.space import Array, Space, Value, Values
+from snnbench.space import Array, Space, Trace, Value, Values
 
 # Costs stay finite for the optimisers' arithmetic. Any score beats any breach of the constraint, which beats NaN.
 _SCORE_LIMIT, _BREACH, _NAN = 1e100, 1e110, 1e140
@@ -22,13 +22,25 @@ class Problem:
     evaluate: Evaluate
     maximize: bool = False
 
+    @classmethod
+    def from_function(
+        cls, space: Space, function: Callable[[Values], float | tuple[float, float]], maximize: bool = False
+    ) -> "Problem":
+        """For a function of one candidate's values, which gives a score, or a score and a breach."""
+
+        def evaluate(points: Array) -> tuple[Array, Array | float]:
+            found = np.array([function(values) for values in space.each(points)], dtype=float)
+            return (found, 0.0) if found.ndim == 1 else (found[:, 0], found[:, 1])
+
+        return cls(space, evaluate, maximize)
+
 
 @dataclass(frozen=True)
 class Optimum:
     parameters: Values
     score: float
     evaluations: int
-    trace: list[tuple[int, float]]  # (evaluations so far, score) at each improvement that keeps the constraint
+    trace: Trace  # of the candidates that keep the constraint
 
     @property
     def feasible(self) -> bool:
@@ -42,7 +54,7 @@ def run(problem: Problem, optimizer: Optimizer, settings: Mapping[str, Value], b
     search = optimizer.start(space, budget, seed, settings) if space.ranges else None
 
     spent, best_cost = 0, np.inf
-    trace: list[tuple[int, float]] = []
+    trace: Trace = []
     while spent < budget:
         points = search.ask()[: budget - spent] if search else np.empty((1, 0))
         if not len(points):

@@ -9,7 +9,7 @@ import numpy as np
 from snnbench.papers.claims import NOT_COMPARABLE, Claim, Item, Study, column, figure, finding
 from snnbench.runner.results import Results
 
-OPTIMIZERS, NETWORKS = ("pso", "bfo", "abfo"), ("dsnn", "bfo-dsnn", "abfo-dsnn")
+COMPARED, NETWORKS = ("pso", "bfo", "abfo"), ("dsnn", "bfo-dsnn", "abfo-dsnn")
 TABLE_2 = {
     "sphere": (3.812, 1.204, 1.102),
     "rastrigin": (12.9343, 8.9024, 5.9124),
@@ -29,7 +29,7 @@ TABLE_5 = {  # mean RMSE
 }
 FIGURE_6 = {"cnn": "about 0.7", "rnn": "0.8 to 0.9", "lstm": "0.8 to 0.9", "abfo-dsnn": "above 0.9"}  # from its text
 
-FUNCTIONS = tuple(Study(f"abfo-table-2-{kind}", {"runs": 3}) for kind in ("iterations", "evaluations"))
+ON_FUNCTIONS = tuple(Study(f"abfo-table-2-{kind}", {"runs": 3}) for kind in ("iterations", "evaluations"))
 _QUICK = {"runs": 2, "evaluations": 40, "max_features": 32}
 DENSE = tuple(Study("abfo-dense", _QUICK, name) for name in TABLE_4)
 CONVOLUTIONAL = tuple(Study("abfo-convolutional", _QUICK, name) for name in TABLE_4)
@@ -39,7 +39,7 @@ def _table_2(studies: dict[str, Results]) -> list[Claim]:
     claims = []
     for name, results in studies.items():
         for function, row in TABLE_2.items():
-            for method, paper in zip(OPTIMIZERS, row, strict=True):
+            for method, paper in zip(COMPARED, row, strict=True):
                 shifted = (
                     f"{np.mean(column(results, method, problem=f'{function}-shifted')):.4g} with the optimum shifted"
                 )
@@ -52,7 +52,7 @@ def _table_2(studies: dict[str, Results]) -> list[Claim]:
 def _convergence(function: str, studies: dict[str, Results]) -> list[Claim]:
     claims = []
     for name, results in studies.items():
-        ends = {method: np.median(column(results, method, problem=function)) for method in OPTIMIZERS}
+        ends = {method: np.median(column(results, method, problem=function)) for method in COMPARED}
         why = "medians: " + ", ".join(f"{method} {cost:.3g}" for method, cost in ends.items())
         claims.append(
             finding(f"lowest at equal {name.rpartition('-')[2]}", "abfo", min(ends, key=ends.__getitem__), why)
@@ -108,14 +108,14 @@ def _figure_6(studies: dict[str, Results]) -> list[Claim]:
 
 
 ITEMS = (
-    Item("abfo-table-2", "PSO, BFO and ABFO on three test functions", FUNCTIONS, _table_2),
+    Item("abfo-table-2", "PSO, BFO and ABFO on three test functions", ON_FUNCTIONS, _table_2),
     Item("abfo-table-4", "Accuracy of the converted networks", DENSE + CONVOLUTIONAL, _table_4),
     Item("abfo-table-5", "RMSE of the converted networks", DENSE + CONVOLUTIONAL, _table_5),
     *(
         Item(
             f"abfo-figure-{number}",
             f"Convergence on the {function} function",
-            FUNCTIONS,
+            ON_FUNCTIONS,
             partial(_convergence, function),
         )
         for number, function in enumerate(TABLE_2, 3)

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from snnbench.config.base import read_config
-from snnbench.experiments.kinds import command_of, plan_of
+from snnbench.config.yaml_text import read_config
+from snnbench.experiments.commands import command_of, plan_of
 from snnbench.runner.plan import Plan
 from snnbench.runner.results import Results
 
@@ -28,7 +27,7 @@ class Study:
     """A shipped config, on one data set if it sweeps several. `quick` holds the keys that shrink it."""
 
     config: str
-    quick: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    quick: Mapping[str, object] = field(default_factory=dict, compare=False)
     dataset: str | None = None
 
     @property

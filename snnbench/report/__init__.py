@@ -1,1 +1,1 @@
-"""Renders records as tables and plots. It computes no results."""
+"""Renders records as tables and plots. It computes no results: `summaries/` and `stats/` do."""

@@ -1,16 +1,23 @@
 """The parts of a report, whatever it is rendered to."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Cell = str | float | None
 
 
 @dataclass(frozen=True)
 class TableBlock:
     title: str
     header: Sequence[str]
-    rows: Sequence[Sequence[Any]]
+    rows: Sequence[Sequence[Cell]]
     best: set[tuple[int, int]] = field(default_factory=set)  # (row, column) of the cells to set in bold
     detail: bool = False  # too long for the terminal
 
@@ -27,13 +34,13 @@ class Finding(str):
 class Plot:
     name: str  # of its file, without the suffix
     caption: str
-    draw: Callable[[Any], None]  # onto a matplotlib Figure
+    draw: Callable[[Figure], None]
 
 
 Block = TableBlock | Plot | str
 
 
-def cell_text(value: Any) -> str:
+def cell_text(value: Cell) -> str:
     """Four decimals, as in the papers, or three digits for what is very small or large."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "-"
@@ -42,9 +49,18 @@ def cell_text(value: Any) -> str:
     return f"{value:.4f}" if value == 0 or 1e-2 <= abs(value) < 1e6 else f"{value:.3g}"
 
 
-def best_of(values: Sequence[float], maximize: bool) -> list[int]:
-    """Where the best value stands, as it is printed. Nothing is best if all are equal."""
-    known = [value for value in values if not math.isnan(value)]
-    top = cell_text((max if maximize else min)(known, default=math.nan))
-    places = [index for index, value in enumerate(values) if cell_text(value) == top]
-    return places if len(places) < len(values) else []
+def best_in_rows(rows: Sequence[Sequence[Cell]], maximize: dict[int, bool]) -> set[tuple[int, int]]:
+    """The (row, column) of the best numbers, as they are printed, in each row that `maximize` has a direction for."""
+    best = set()
+    for row, is_higher_better in maximize.items():
+        cells = rows[row]
+        numbers = [cell for cell in cells if isinstance(cell, int | float) and not math.isnan(cell)]
+        top = cell_text((max if is_higher_better else min)(numbers, default=None))
+        columns = [column for column, cell in enumerate(cells) if cell in numbers and cell_text(cell) == top]
+        if len(columns) < len(numbers):  # nothing is best if all are equal
+            best |= {(row, column) for column in columns}
+    return best
+
+
+def best_in_columns(rows: Sequence[Sequence[Cell]], maximize: dict[int, bool]) -> set[tuple[int, int]]:
+    return {(row, column) for column, row in best_in_rows(list(zip(*rows, strict=True)), maximize)}

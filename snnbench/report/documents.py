@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from snnbench import __version__
@@ -55,7 +55,9 @@ def _latex_text(text: str) -> str:
 
 def _latex_cell(text: str, is_best: bool) -> str:
     cell = _latex_text(text)
-    return ("\\textbf{" + "\\boldmath " * ("$" in cell) + cell + "}") if is_best else cell
+    if not is_best:
+        return cell
+    return rf"\textbf{{\boldmath {cell}}}" if "$" in cell else rf"\textbf{{{cell}}}"
 
 
 def _latex_table(table: TableBlock, number: int) -> Iterator[str]:
@@ -70,17 +72,21 @@ def _latex_table(table: TableBlock, number: int) -> Iterator[str]:
     rows = [" & ".join(_latex_cell(*cell) for cell in row) + r" \\" for row in cells]
     count = max(_PAGE_LINES // (1 + max(widths) // _WRAP), 1)
     for first in range(0, len(rows), count):
-        yield from ("", r"\begin{table}[htbp]", rf"\centering{size}")
-        yield (
-            rf"\caption{{{_latex_text(table.title)}{' (continued)' * bool(first)}}}"
-            + rf"\label{{snnbench:{number}}}" * (not first)
-        )
-        yield from (
+        title = _latex_text(table.title)
+        yield from [
+            "",
+            r"\begin{table}[htbp]",
+            rf"\centering{size}",
+            rf"\caption{{{title} (continued)}}" if first else rf"\caption{{{title}}}\label{{snnbench:{number}}}",
             rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",
             " & ".join(map(_latex_text, table.header)) + r" \\",
-        )
-        yield from (r"\midrule", *rows[first : first + count], r"\bottomrule", r"\end{tabular}", r"\end{table}")
+            r"\midrule",
+            *rows[first : first + count],
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
 
 
 def latex(blocks: list[Block]) -> str:
@@ -93,10 +99,10 @@ def latex(blocks: list[Block]) -> str:
 
 
 def _facts(manifest: Manifest) -> dict[str, str]:
-    parts = {
-        "Packages": manifest["packages"],
-        "Machine": manifest["machine"],
-        "SHA-256 of the inputs": manifest["inputs"],
+    parts: dict[str, Mapping[str, object]] = {
+        "Packages": manifest.packages,
+        "Machine": manifest.machine,
+        "SHA-256 of the inputs": manifest.inputs,
     }
     return {name: ", ".join(f"{k} {v}" for k, v in list(part.items())[:12]) for name, part in parts.items() if part}
 
@@ -105,23 +111,22 @@ def write_report(folder: Path, name: str, manifest: Manifest, blocks: list[Block
     """The page, the tables, and each plot as PNG and PDF. The page shows the configs of the folders `sources`."""
     import jinja2
 
-    title, facts = f"snnbench {manifest['command']}: {name}", _facts(manifest)
-    configs = {source.name: (source / "config.yaml").read_text(encoding="utf-8") for source in sources}
-    files, plots = [folder / file for file in REPORT], []
-    blocks = [*blocks, *(f"On the input: {note}" for note in manifest["notes"])]
+    blocks = [*blocks, *(f"On the input: {note}" for note in manifest.notes)]
+    images = []
     for plot in (block for block in blocks if isinstance(block, Plot)):
-        files += figures.save(plot, folder / f"{plot.name}.png", folder / f"{plot.name}.pdf")
-        plots.append((plot.caption, base64.b64encode(files[-2].read_bytes()).decode()))
-    page = jinja2.Environment(loader=jinja2.PackageLoader("snnbench.report", ""), autoescape=True).get_template(
-        "page.html"
+        image = folder / f"{plot.name}.png"
+        figures.save(plot, image, image.with_suffix(".pdf"))
+        images.append((plot.caption, base64.b64encode(image.read_bytes()).decode()))
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("snnbench.report", ""), autoescape=True)
+    page = templates.get_template("page.html").render(
+        title=f"snnbench {manifest.command}: {name}",
+        findings=[block for block in blocks if isinstance(block, Finding)],
+        notes=[block for block in blocks if isinstance(block, str) and not isinstance(block, Finding)],
+        tables=[(block, list(_cells(block))) for block in blocks if isinstance(block, TableBlock)],
+        plots=images,
+        configs={source.name: (source / "config.yaml").read_text(encoding="utf-8") for source in sources},
+        facts=_facts(manifest),
+        version=__version__,
     )
-    parts = {
-        "findings": [block for block in blocks if isinstance(block, Finding)],
-        "notes": [block for block in blocks if isinstance(block, str) and not isinstance(block, Finding)],
-        "tables": [(block, list(_cells(block))) for block in blocks if isinstance(block, TableBlock)],
-    }
-    write_text(
-        files[0], page.render(title=title, plots=plots, configs=configs, facts=facts, version=__version__, **parts)
-    )
-    write_text(files[1], markdown(blocks))
-    write_text(files[2], latex(blocks))
+    for file, text in zip(REPORT, (page, markdown(blocks), latex(blocks)), strict=True):
+        write_text(folder / file, text)

@@ -1,84 +1,82 @@
 """The report of `gridsearch`."""
 
+from __future__ import annotations
+
 import itertools
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from snnbench.report.blocks import Block, Finding, Plot, TableBlock
-from snnbench.report.figures import COLORS, MOST_PANELS, panels
-from snnbench.report.optimize import median_runs
-from snnbench.report.signals import MOST_SIGNALS, draw_reconstructions, edge_notes, flat_notes, labelled, unit_notes
+from snnbench.experiments.gridsearch import GridDetails, grid_name
+from snnbench.report.blocks import Block, Cell, Finding, Plot, TableBlock
+from snnbench.report.figures import COLORS, MOST_PANELS, Style, panels
+from snnbench.report.signals import MOST_SIGNALS, draw_reconstructions, labelled, signal_notes
 from snnbench.runner.plan import Record
 from snnbench.runner.results import Results
+from snnbench.summaries.gridsearch import best_along
+from snnbench.summaries.optimize import median_runs
+from snnbench.summaries.signals import remarks_on
 
-
-def _name(record: Record) -> str:
-    return record.key.problem + record.key.method.removeprefix("grid")  # a sweep adds to the method's name
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 def blocks(results: Results) -> list[Block]:
-    records = results.records
-    metrics = [m for m in ("snr_centered", "afr") if m in records[0].outcome.metrics and m != results.metric]
-    names = list(dict.fromkeys(name for record in records for name in record.outcome.parameters))
-    rows = [
-        [
-            _name(r),
-            r.outcome.evaluations,
-            r.outcome.score,
-            *map(r.outcome.metrics.get, metrics),
-            *map(r.outcome.parameters.get, names),
-        ]
-        for r in records
+    top = results.best_run(results.records)
+    found: list[Block] = [
+        _table(results),
+        Finding(f"The best {results.metric} on {grid_name(top)} is {top.outcome.score:.4g}."),
     ]
-    top = (max if results.maximize else min)(records, key=lambda record: record.outcome.score)
+    heat_maps = Plot("heatmap", "The best score over the parameters that are not shown", partial(_heat_maps, results))
+    if results.metric == "cost":
+        return [*found, heat_maps]
     best = Plot("reconstruction", "The best point", partial(draw_reconstructions, problems=median_runs(results)))
-    return [
-        TableBlock(
-            "The best point of each grid",
-            ["problem", "points", *map(labelled, [results.metric, *metrics]), *names],
-            rows,
-        ),
-        Finding(f"The best {results.metric} on {_name(top)} is {top.outcome.score:.4g}."),
-        *flat_notes(records),
-        *edge_notes(records),
-        *unit_notes(records),
-        Plot("heatmap", "The best score over the parameters that are not shown", partial(_heat_maps, results)),
-        *([best] if results.metric != "cost" else []),
-    ]
+    return [*found, *signal_notes(remarks_on(results.records)), heat_maps, best]
 
 
-def _heat_maps(results: Results, figure: Any) -> None:
-    records = [record for record in results.records if record.outcome.details["axes"]][:MOST_SIGNALS]
-    views = [
-        (record, pair)
-        for record in records
-        for pair in list(itertools.combinations(record.outcome.details["axes"], 2)) or [record.outcome.details["axes"]]
+def _table(results: Results) -> TableBlock:
+    records = results.records
+    metrics = [
+        name for name in ("snr_centered", "afr") if name in records[0].outcome.metrics and name != results.metric
     ]
+    parameters = list(dict.fromkeys(name for record in records for name in record.outcome.parameters))
+    rows: list[list[Cell]] = []
+    for record in records:
+        outcome = record.outcome
+        figures = [*map(outcome.metrics.get, metrics), *map(outcome.parameters.get, parameters)]
+        rows.append([grid_name(record), outcome.evaluations, outcome.score, *figures])
+    header = ["problem", "points", *map(labelled, [results.metric, *metrics]), *parameters]
+    return TableBlock("The best point of each grid", header, rows)
+
+
+def _heat_maps(results: Results, figure: Figure) -> None:
+    views: list[tuple[Record, Sequence[str]]] = []
+    for record in results.records[:MOST_SIGNALS]:
+        names = list(GridDetails.of(record).axes)
+        views += [(record, shown) for shown in itertools.combinations(names, min(len(names), 2))]
     views = views[:MOST_PANELS]
-    for axis, (record, names) in zip(panels(figure, len(views), height=3.4), views, strict=True):
-        _view(axis, record, list(names), results)
+    for axis, (record, shown) in zip(panels(figure, len(views), height=3.4), views, strict=True):
+        _view(figure, axis, record, shown, results)
 
 
-def _view(axis: Any, record: Record, names: list[str], results: Results) -> None:
-    axes, arrays, best = record.outcome.details["axes"], record.outcome.arrays, record.outcome.parameters
-    allowed = arrays["allowed"] & np.isfinite(arrays["scores"])
-    scores = np.ma.array(arrays["scores"], mask=~allowed)
-    hidden = tuple(index for index, name in enumerate(axes) if name not in names)
-    view = scores.max(hidden) if results.maximize else scores.min(hidden)
-    axis.set(title=_name(record), xlabel=names[0])
+def _view(figure: Figure, axis: Axes, record: Record, names: Sequence[str], results: Results) -> None:
+    values, best = GridDetails.of(record).axes, record.outcome.parameters
+    view = best_along(record, names, results.maximize)
+    axis.set(title=grid_name(record), xlabel=names[0])
     if len(names) == 1:
-        axis.plot(axes[names[0]], view, marker=".", color=COLORS[0])
+        axis.plot(values[names[0]], view, marker=".", color=COLORS[0])
         axis.set_ylabel(labelled(results.metric))
         return
     # Colours span the better three quarters, where the choice is made.
     limit = np.quantile(view.compressed(), 0.25 if results.maximize else 0.75) if view.count() else None
-    colors = {"cmap": "viridis", "vmin": limit} if results.maximize else {"cmap": "viridis_r", "vmax": limit}
+    colors: Style = {"cmap": "viridis", "vmin": limit} if results.maximize else {"cmap": "viridis_r", "vmax": limit}
     image = axis.imshow(view.T, origin="lower", aspect="auto", interpolation="nearest", **colors)
-    axis.figure.colorbar(image, label=labelled(results.metric), extend="min" if results.maximize else "max")
-    axis.plot(*(np.abs(np.array(axes[name]) - best[name]).argmin() for name in names), "x", color=COLORS[1], mew=2)
+    figure.colorbar(image, label=labelled(results.metric), extend="min" if results.maximize else "max")
+    axis.plot(*(np.abs(np.array(values[name]) - best[name]).argmin() for name in names), "x", color=COLORS[1], mew=2)
     for side, name in zip((axis.xaxis, axis.yaxis), names, strict=True):
-        ticks = range(0, len(axes[name]), 1 + len(axes[name]) // 6)
-        side.set_ticks(ticks, [f"{axes[name][tick]:.3g}" for tick in ticks])
+        ticks = range(0, len(values[name]), 1 + len(values[name]) // 6)
+        side.set_ticks(ticks, [f"{values[name][tick]:.3g}" for tick in ticks])
     axis.set_ylabel(names[1])

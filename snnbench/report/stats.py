@@ -1,37 +1,43 @@
 """The report of a comparison of methods. Tables, sentence and diagram all come from one record."""
 
+from __future__ import annotations
+
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from snnbench.report.blocks import Block, Finding, Plot, TableBlock, best_of
+from snnbench.report.blocks import Block, Cell, Finding, Plot, TableBlock, best_in_columns
 from snnbench.report.figures import COLORS, log_scale
 from snnbench.report.signals import labelled
 from snnbench.stats import SIGNED_RANK
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from snnbench.stats.comparison import Comparison
 
 STATISTICS = {"best": "best", "mean": "mean", "median": "median", "worst": "worst", "std": "s.d."}
 
 
-def _summary(comparison: "Comparison") -> TableBlock:
-    columns = [[getattr(summary, name) for summary in comparison.summary] for name in STATISTICS]
-    columns.append([comparison.mean_ranks[summary.method] for summary in comparison.summary])
-    best = {(r, c + 1) for c, column in enumerate(columns) for r in best_of(column, comparison.maximize and c < 4)}
+def _summary(comparison: Comparison) -> TableBlock:
+    rows = [
+        [summary.method, *(getattr(summary, name) for name in STATISTICS), comparison.mean_ranks[summary.method]]
+        for summary in comparison.summary
+    ]
+    best = best_in_columns(rows, dict.fromkeys([1, 2, 3, 4], comparison.maximize) | {5: False, 6: False})
     direction = "higher" if comparison.maximize else "lower"
     return TableBlock(
         f"{labelled(comparison.metric)} over {comparison.blocks} {comparison.block_kind}; {direction} is better",
         ["method", *STATISTICS.values(), "mean rank"],
-        list(zip([summary.method for summary in comparison.summary], *columns, strict=True)),
+        rows,
         best,
     )
 
 
-def _wilcoxon(comparison: "Comparison", decides: bool, brief: bool) -> TableBlock:
+def _wilcoxon(comparison: Comparison, decides: bool, brief: bool) -> TableBlock:
     header = ["a", "b", "signed-rank p", "its Holm p", "effect", "rank-sum p", "its Holm p", "A12", "better"]
-    rows = [
+    rows: list[list[Cell]] = [
         [p.a, p.b, p.p_signed_rank, p.p_holm, p.effect_size, p.p_rank_sum, p.p_rank_sum_holm, p.a12, p.winner or "-"]
         for p in comparison.pairs
     ]
@@ -41,14 +47,16 @@ def _wilcoxon(comparison: "Comparison", decides: bool, brief: bool) -> TableBloc
     return TableBlock(title, header[:-1], [row[:-1] for row in rows], detail=True)
 
 
-def _shared_rows(comparison: "Comparison", brief: bool) -> TableBlock:
-    rows = [[p.a, p.b, p.p_shared_rows, p.p_shared_rows_holm, p.winner or "-"] for p in comparison.pairs]
+def _shared_rows(comparison: Comparison, brief: bool) -> TableBlock:
+    rows: list[list[Cell]] = [
+        [p.a, p.b, p.p_shared_rows, p.p_shared_rows_holm, p.winner or "-"] for p in comparison.pairs
+    ]
     return TableBlock(
         f"The verdict rests on {comparison.test}", ["a", "b", "p", "its Holm p", "better"], rows, detail=brief
     )
 
 
-def blocks(comparison: "Comparison", brief: bool = False) -> list[Block]:
+def blocks(comparison: Comparison, brief: bool = False) -> list[Block]:
     """`brief` keeps the tables of pairs off the terminal."""
     found: list[Block] = [_summary(comparison)]
     by_ranks = comparison.test == SIGNED_RANK
@@ -68,7 +76,7 @@ def blocks(comparison: "Comparison", brief: bool = False) -> list[Block]:
     return [*found, *comparison.notes, Finding(comparison.verdict)]
 
 
-def _distributions(comparison: "Comparison", figure: Any) -> None:
+def _distributions(comparison: Comparison, figure: Figure) -> None:
     columns = [[score for score in own if np.isfinite(score)] for own in comparison.scores.values()]
     figure.set_size_inches(7, 1.2 + 0.4 * len(columns))
     axis, scores = figure.subplots(), np.concatenate(columns)
@@ -77,28 +85,14 @@ def _distributions(comparison: "Comparison", figure: Any) -> None:
         heights = index + 1 + np.linspace(-0.2, 0.2, len(own))
         axis.plot(own, heights, "o", markersize=3, alpha=0.6, color=COLORS[index % len(COLORS)])
     if len(scores) and scores.min() > 0 and scores.max() > 100 * scores.min():
-        log_scale(axis.xaxis)
+        log_scale(axis, "x")
     axis.set_yticks(range(1, len(columns) + 1), list(comparison.scores))
     axis.set(xlabel=labelled(comparison.metric), ylim=(len(columns) + 0.5, 0.5))
 
 
-def _level_groups(comparison: "Comparison") -> list[tuple[int, int]]:
-    """The longest stretches of the ranking in which no pair differs, as (first, last)."""
-    methods = list(comparison.mean_ranks)
-    differ = {frozenset((pair.a, pair.b)) for pair in comparison.pairs if pair.winner}
-    groups: list[tuple[int, int]] = []
-    for first in range(len(methods)):
-        last = first
-        while last + 1 < len(methods) and not any({m, methods[last + 1]} in differ for m in methods[first : last + 1]):
-            last += 1
-        if last > first and not (groups and groups[-1][1] >= last):
-            groups.append((first, last))
-    return groups
-
-
-def draw_ranks(comparison: "Comparison", figure: Any) -> None:
+def draw_ranks(comparison: Comparison, figure: Figure) -> None:
     """A critical-difference diagram, whose bars show the pairwise tests of the table."""
-    ranks, groups = list(comparison.mean_ranks.items()), _level_groups(comparison)
+    ranks, groups = list(comparison.mean_ranks.items()), comparison.level_groups()
     count, half = len(ranks), (len(ranks) + 1) // 2
     depth = 0.5 * len(groups) + half + 0.6
     figure.set_size_inches(7, 1.2 + 0.28 * depth)

@@ -9,19 +9,19 @@ from snnbench.runner import store
 from snnbench.runner.attempt import End, RunOptions
 from snnbench.runner.cluster import cluster_pool
 from snnbench.runner.folder import CONFIG, ResultFolder, choose
-from snnbench.runner.manifest import manifest_for, method_ids, read_manifest
+from snnbench.runner.manifest import Manifest
 from snnbench.runner.plan import Key, Plan, Record, Run
 from snnbench.runner.results import TABLES, Results
-from snnbench.runner.workers import grouped, local_pool, perform
+from snnbench.runner.workers import bundled, local_pool, perform
 
 
 def shard_of(runs: list[Run], index: int, count: int) -> list[Run]:
-    """Every `count`-th group of runs, in an order that does not depend on how the config lists them.
+    """Every `count`-th bundle of runs, in an order that does not depend on how the config lists them.
 
     Shard `count` is shard 0, so that numbering from 0 and from 1 both cover everything.
     """
-    groups = sorted(grouped(runs), key=lambda group: min(run.key for run in group))
-    return [run for group in groups[index % count :: count] for run in group]
+    bundles = sorted(bundled(runs), key=lambda bundle: min(run.key for run in bundle))
+    return [run for bundle in bundles[index % count :: count] for run in bundle]
 
 
 class Batch:
@@ -40,13 +40,13 @@ class Batch:
         """`config` is the file that the plan came from. If that is the folder's config.yaml, it stays as it is."""
         self.plan, self._force = plan, force
         self.runs = shard_of(plan.runs, *shard) if shard else plan.runs
-        self.manifest = manifest_for(plan)
+        self.manifest = Manifest.of(plan)
         path = choose(self.manifest, out, label, force, home)
         configs = [config] if config else []
         self.folder = ResultFolder(path, self.manifest, [*plan.inputs.values(), *plan.paths, *configs])
         self.keeps_config = is_among(path / CONFIG, configs)
         self.folder.check(TABLES if self.keeps_config else [CONFIG, *TABLES], force)
-        self._store = store.Store(path.absolute(), method_ids(self.manifest))
+        self._store = store.Store(path.absolute(), self.manifest.method_ids())
         stored = () if force else (self._store.load(run.key) for run in self.runs)
         self.done: dict[Key, Record] = {record.key: record for record in stored if record}
 
@@ -70,7 +70,7 @@ class Batch:
 
     def others(self) -> int:
         """How many more finished runs the folder holds, which this plan does not ask for."""
-        stored = store.Store(self._store.folder, method_ids(read_manifest(self.folder.path) or self.manifest))
+        stored = store.Store(self._store.folder, (Manifest.read(self.folder.path) or self.manifest).method_ids())
         return sum(1 for _ in stored.records(but=self.done))
 
     def results(self) -> Results:

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from typing import Any
 
 import cloudpickle
 import joblib
@@ -15,7 +14,7 @@ import numpy as np
 from snnbench import __version__
 from snnbench.errors import InputError, require
 from snnbench.runner.attempt import End, Failure, RunOptions, attempt_all
-from snnbench.runner.workers import Group, Pool, results_of
+from snnbench.runner.workers import Bundle, Pool, results_of
 from snnbench.space import Array
 
 QUEUED = 128  # workers that are kept busy, at least
@@ -29,7 +28,7 @@ class _Packer(cloudpickle.Pickler):
         super().__init__(file)
         self.arrays: list[Array] = []
 
-    def persistent_id(self, item: Any) -> int | None:
+    def persistent_id(self, item: object) -> int | None:
         if not (isinstance(item, np.ndarray) and item.nbytes >= SHARED_BYTES):
             return None
         self.arrays.append(np.asarray(item))
@@ -37,8 +36,11 @@ class _Packer(cloudpickle.Pickler):
 
 
 def _attempt_packed(version: str, packed: bytes, options: RunOptions, *arrays: Array) -> list[End]:
-    unpacker: Any = type("Unpacker", (pickle.Unpickler,), {"persistent_load": lambda _, index: arrays[index]})
-    runs = unpacker(io.BytesIO(packed)).load()
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, index: int) -> Array:
+            return arrays[index]
+
+    runs = Unpacker(io.BytesIO(packed)).load()
     if version != __version__:
         return [Failure(run.key, f"a worker has snnbench {__version__}, not {version}.") for run in runs]
     return attempt_all(runs, options)
@@ -47,7 +49,7 @@ def _attempt_packed(version: str, packed: bytes, options: RunOptions, *arrays: A
 @contextmanager
 def cluster_pool(address: str) -> Iterator[Pool]:
     require("distributed", "cluster", "--scheduler")
-    from distributed import Client, KilledWorker
+    from distributed import Client, Future, KilledWorker
     from joblib._dask import DaskDistributedBackend
 
     class Backend(DaskDistributedBackend):
@@ -61,23 +63,23 @@ def cluster_pool(address: str) -> Iterator[Pool]:
         raise InputError(
             f"no Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
         ) from None
-    sent: dict[str, Any] = {}
+    sent: dict[str, Future] = {}
 
-    def reference(array: Array) -> Any:
+    def reference(array: Array) -> Future:
         """As a task's result, an array stays with the scheduler, so it outlives any worker that holds it."""
         if (name := joblib.hash(array)) not in sent:
             sent[name] = client.submit(np.asarray, array, key=f"snnbench-data-{name}")
         return sent[name]
 
-    def task(group: Group, options: RunOptions) -> Any:
+    def task(bundle: Bundle, options: RunOptions) -> object:
         packer = _Packer(file := io.BytesIO())
-        packer.dump(group)
+        packer.dump(bundle)
         return joblib.delayed(_attempt_packed)(__version__, file.getvalue(), options, *map(reference, packer.arrays))
 
-    def map_(tasks: Iterable[tuple[Group, RunOptions]]) -> Iterator[list[End]]:
+    def map_(tasks: Iterable[tuple[Bundle, RunOptions]]) -> Iterator[list[End]]:
         with joblib.parallel_config(Backend(client=client)):
             parallel = joblib.Parallel(-1, return_as="generator_unordered", batch_size=1)
-            yield from results_of(parallel, (task(group, options) for group, options in tasks))
+            yield from results_of(parallel, (task(bundle, options) for bundle, options in tasks))
 
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")

@@ -20,12 +20,6 @@ from snnbench.files import PARTIAL, file_name, is_among, partial_beside, sha256
 from snnbench.runner.manifest import (
     MANIFEST,
     Manifest,
-    changes,
-    experiment_id,
-    extended,
-    method_ids,
-    read_manifest,
-    write_manifest,
 )
 from snnbench.runner.store import RUNS, Store
 
@@ -54,13 +48,13 @@ class ResultFolder:
             return
         if is_among(self.path, self.inputs):
             raise InputError(f"{self.path} is an input of this command, so it cannot take the results. Change --out.")
-        stored = read_manifest(self.path)
+        stored = Manifest.read(self.path)
         if stored is None:
             names = [MANIFEST, *names]
         for name in names:
             self._check_replaceable(name, stored)
         if stored and force:
-            for name in stored["files"]:
+            for name in stored.files:
                 if name != CONFIG:  # it stays, if it is the config that is run
                     self._check_not_input(name)
 
@@ -70,20 +64,21 @@ class ResultFolder:
         with self._lock():
             if not force:
                 _refuse_obstacle(self.path, self.manifest)  # another command may have come first
-            stored = read_manifest(self.path)
+            stored = Manifest.read(self.path)
             if stored and force:
                 self._clear(stored)
-            write_manifest(self.path, extended(stored, self.manifest) if stored and not force else self.manifest)
+            manifest = stored.extended_to(self.manifest) if stored and not force else self.manifest
+            manifest.write(self.path)
 
     @contextmanager
     def publishing(self) -> Iterator[Draft]:
         """For writing any file but a run's."""
         with self._lock():
-            stored = read_manifest(self.path)
+            stored = Manifest.read(self.path)
             if stored is None or _obstacle(self.path, self.manifest):
                 raise RunError(f"another command has taken {self.path} over. Run this one again with another --out.")
             self._remove_leftovers()
-            draft = Draft(partial_beside(self.path / "draft"), stored["plots_of"])
+            draft = Draft(partial_beside(self.path / "draft"), stored.plots_of)
             draft.path.mkdir()
             try:
                 yield draft
@@ -93,7 +88,7 @@ class ResultFolder:
 
     def wrote(self, name: str) -> bool:
         """Whether the folder has this file as snnbench wrote it."""
-        return self._is_ours(name, read_manifest(self.path))
+        return self._is_ours(name, Manifest.read(self.path))
 
     def _lock(self) -> FileLock:
         """Held only while the folder's shared files change. The system frees it if its holder dies."""
@@ -101,11 +96,11 @@ class ResultFolder:
 
     def _is_ours(self, name: str, stored: Manifest | None) -> bool:
         path = self.path / name
-        if stored is None or name not in stored["files"] or not path.is_file() or path.is_symlink():
+        if stored is None or name not in stored.files or not path.is_file() or path.is_symlink():
             return False
         if not path.resolve().is_relative_to(self.path.resolve()):
             return False
-        return name not in stored["checksums"] or sha256(path) in stored["checksums"][name]
+        return name not in stored.checksums or sha256(path) in stored.checksums[name]
 
     def _check_not_input(self, name: str) -> None:
         if is_among(self.path / name, self.inputs):
@@ -115,15 +110,15 @@ class ResultFolder:
         path = self.path / name
         self._check_not_input(name)
         if (path.exists() or path.is_symlink()) and not self._is_ours(name, stored):
-            was_ours = stored is not None and name in stored["files"]
+            was_ours = stored is not None and name in stored.files
             cause = "has changed since snnbench wrote it" if was_ours else "was not written by snnbench"
             raise InputError(f"{path} {cause}, so it is not replaced. Move it away, and run the command again.")
 
     def _clear(self, stored: Manifest) -> None:
-        for name in stored["files"]:
+        for name in stored.files:
             if self._is_ours(name, stored) and not is_among(self.path / name, self.inputs):
                 (self.path / name).unlink()
-        for path, _ in Store(self.path, method_ids(stored)).records():
+        for path, _ in Store(self.path, stored.method_ids()).records():
             path.unlink()
 
     def _move_in(self, draft: Draft, stored: Manifest) -> None:
@@ -134,12 +129,11 @@ class ResultFolder:
         # The manifest learns of the new files first, and keeps the old ones, so that a kill leaves none unknown.
         old = {name: [sha256(self.path / name)] for name in checksums if (self.path / name).exists()}
         either = {name: new + old.get(name, []) for name, new in checksums.items()}
-        stored = stored | {"files": sorted({*stored["files"], *checksums})}
-        write_manifest(self.path, stored | {"checksums": stored["checksums"] | either})
+        stored.with_files(either, stored.plots_of).write(self.path)
         for name in checksums:
             (self.path / name).parent.mkdir(exist_ok=True)
             (draft.path / name).replace(self.path / name)
-        write_manifest(self.path, stored | {"checksums": stored["checksums"] | checksums, "plots_of": draft.plots_of})
+        stored.with_files(checksums, draft.plots_of).write(self.path)
         draft.names = list(checksums)
 
     def _remove_leftovers(self) -> None:
@@ -157,7 +151,7 @@ class ResultFolder:
 def choose(manifest: Manifest, out: Path | None, label: str, force: bool, home: Path = Path("results")) -> Path:
     """The folder to use: `out`, or one in `home`. Nothing is written."""
     if out is None:
-        name = f"{manifest['command']}-{file_name(label)}-{experiment_id(manifest)[:6]}"
+        name = f"{manifest.command}-{file_name(label)}-{manifest.experiment_id()[:6]}"
         folders = (home / (f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
         return next(folder for folder in folders if not folder.is_file() and not _obstacle(folder, manifest))
     if out.exists() and not out.is_dir():
@@ -177,8 +171,8 @@ def _obstacle(folder: Path, manifest: Manifest) -> str | None:
     if not folder.exists():
         return None
     names = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
-    stored = read_manifest(folder)
+    stored = Manifest.read(folder)
     if stored is None:
         return f"files that are not results of snnbench ({listed(names, 3)})" if names else None
-    change = next(changes(stored, manifest), None)
+    change = next(stored.changes(manifest), None)
     return f"another experiment ({change[:200]})" if change else None

@@ -6,7 +6,9 @@ import platform
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+
+import pydantic
+from pydantic import JsonValue
 
 from snnbench import __version__
 from snnbench.errors import InputError
@@ -16,70 +18,96 @@ from snnbench.runner.plan import Plan
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 _PACKAGES = ("numpy", "scipy", "numba", "pandas", "scikit-learn")
-_IDENTITY = ("command", "snnbench", "inputs", "settings")
-
-Manifest = dict[str, Any]
 
 
-def manifest_for(plan: Plan) -> Manifest:
-    manifest = {
-        "format_version": FORMAT_VERSION,
-        "command": plan.command,
-        "snnbench": __version__,
-        "metric": plan.metric,
-        "maximize": plan.maximize,
-        "inputs": {name: sha256(path) for name, path in plan.inputs.items()},
-        "problems": plan.problems,
-        "settings": plan.settings,
-        "methods": plan.methods,
-        "featured": plan.featured,
-        "notes": plan.notes,
-        "packages": {"python": platform.python_version(), **{name: metadata.version(name) for name in _PACKAGES}},
-        "machine": {"system": platform.system(), "architecture": platform.machine(), "cores": os.cpu_count()},
-        "files": [],
-        "checksums": {},
-        "plots_of": None,
-    }
-    return dict(json.loads(strict_json(manifest)))
+class Manifest(pydantic.BaseModel, frozen=True):
+    """Most fields are those of the `Plan`, as JSON."""
 
+    format_version: int = FORMAT_VERSION
+    command: str
+    snnbench: str  # the version that began the folder
+    metric: str
+    maximize: bool
+    inputs: dict[str, str]  # each input file's checksum
+    problems: dict[str, str]
+    settings: dict[str, JsonValue]
+    methods: dict[str, JsonValue]
+    featured: list[str] = []
+    notes: list[str] = []
+    packages: dict[str, str]
+    machine: dict[str, str | int | None]
+    files: list[str] = []  # that snnbench wrote into the folder, other than the runs'
+    checksums: dict[str, list[str]] = {}  # what each of those files may have
+    plots_of: str | None = None  # a fingerprint of the runs that the folder's plots show
 
-def experiment_id(manifest: Manifest, method: str | None = None) -> str:
-    """Equal for results that may stand side by side; with a method, for runs that may replace one another."""
-    return digest([*(manifest[key] for key in _IDENTITY), manifest["methods"].get(method)])
+    @classmethod
+    def of(cls, plan: Plan) -> "Manifest":
+        return cls(
+            command=plan.command,
+            snnbench=__version__,
+            metric=plan.metric,
+            maximize=plan.maximize,
+            inputs={name: sha256(path) for name, path in plan.inputs.items()},
+            problems=plan.problems,
+            settings=json.loads(strict_json(plan.settings)),
+            methods=json.loads(strict_json(plan.methods)),
+            featured=plan.featured,
+            notes=plan.notes,
+            packages={"python": platform.python_version(), **{name: metadata.version(name) for name in _PACKAGES}},
+            machine={"system": platform.system(), "architecture": platform.machine(), "cores": os.cpu_count()},
+        )
 
-
-def method_ids(manifest: Manifest) -> dict[str, str]:
-    return {method: experiment_id(manifest, method) for method in manifest["methods"]}
-
-
-def read_manifest(folder: Path) -> Manifest | None:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        is_newer = manifest["format_version"] > FORMAT_VERSION and "snnbench" in manifest
-        is_ours = all(key in manifest for key in (*_IDENTITY, "methods", "problems", "files", "plots_of"))
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
-    if is_newer:
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest | None":
+        """None unless the folder holds results of snnbench."""
+        try:
+            document = json.loads((folder / MANIFEST).read_bytes())
+            if not (document["format_version"] > FORMAT_VERSION and "snnbench" in document):
+                return cls.model_validate(document)
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
         raise InputError(f"{folder}: a newer snnbench wrote these results. Upgrade snnbench.")
-    return {"featured": [], "notes": [], "checksums": {}, **manifest} if is_ours else None
+
+    def write(self, folder: Path) -> None:
+        write_text(folder / MANIFEST, strict_json(self.model_dump()))
+
+    def experiment_id(self, method: str | None = None) -> str:
+        """Equal for results that may stand side by side; with a method, for runs that may replace one another."""
+        own = None if method is None else self.methods[method]
+        return digest([self.command, self.snnbench, self.inputs, self.settings, own])
+
+    def method_ids(self) -> dict[str, str]:
+        return {method: self.experiment_id(method) for method in self.methods}
+
+    def changes(self, new: "Manifest") -> Iterator[str]:
+        """What keeps the results of a new experiment from standing beside these."""
+        for name, checksum in new.inputs.items():
+            if self.inputs.get(name, checksum) != checksum:
+                yield f"the input {name} has changed"
+        yield from _differences(self.command, new.command, "command")
+        yield from _differences(self.snnbench, new.snnbench, "snnbench")
+        yield from _differences(self.settings, new.settings, "")
+        yield from _differences(self.inputs, new.inputs, "inputs")
+        for method in new.methods.keys() & self.methods.keys():
+            yield from _differences(self.methods[method], new.methods[method], method)
+
+    def extended_to(self, new: "Manifest") -> "Manifest":
+        """The new manifest, which still knows the folder's files and the runs that are not asked for now."""
+        kept = {
+            "files": self.files,
+            "checksums": self.checksums,
+            "plots_of": self.plots_of,
+            "methods": new.methods | {name: own for name, own in self.methods.items() if name not in new.methods},
+            "problems": new.problems | {name: own for name, own in self.problems.items() if name not in new.problems},
+        }
+        return new.model_copy(update=kept)
+
+    def with_files(self, checksums: dict[str, list[str]], plots_of: str | None) -> "Manifest":
+        files = sorted({*self.files, *checksums})
+        return self.model_copy(update={"files": files, "checksums": self.checksums | checksums, "plots_of": plots_of})
 
 
-def write_manifest(folder: Path, manifest: Manifest) -> None:
-    write_text(folder / MANIFEST, strict_json(manifest))
-
-
-def changes(old: Manifest, new: Manifest) -> Iterator[str]:
-    """What keeps the results of two manifests from standing side by side."""
-    for name, checksum in new["inputs"].items():
-        if old["inputs"].get(name, checksum) != checksum:
-            yield f"the input {name} has changed"
-    for key in ("command", "snnbench", "settings", "inputs"):
-        yield from _differences(old[key], new[key], "" if key == "settings" else key)
-    for method in new["methods"].keys() & old["methods"].keys():
-        yield from _differences(old["methods"][method], new["methods"][method], method)
-
-
-def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
+def _differences(old: object, new: object, path: str) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
             yield from _differences(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
@@ -87,11 +115,3 @@ def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
         yield from _differences(dict(enumerate(old)), dict(enumerate(new)), path)
     elif old != new:
         yield f"{path} was {json.dumps(old)} and is now {json.dumps(new)}"
-
-
-def extended(old: Manifest, new: Manifest) -> Manifest:
-    """The new manifest, which still knows the folder's files and the runs that are not asked for now."""
-    merged = new | {key: old[key] for key in ("files", "checksums", "plots_of")}
-    for key in ("methods", "problems"):
-        merged[key] = new[key] | {name: entry for name, entry in old[key].items() if name not in new[key]}
-    return merged

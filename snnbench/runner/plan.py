@@ -3,10 +3,12 @@
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
-from snnbench.files import digest
-from snnbench.space import Array, Values
+import pydantic
+
+from snnbench.files import Data, digest
+from snnbench.space import Array, Trace, Values
 
 
 class Key(NamedTuple):
@@ -20,6 +22,18 @@ def seed_for(seed: int, *names: object) -> int:
     return int(digest([seed, *names])[:12], 16)
 
 
+class Details(pydantic.BaseModel, frozen=True, extra="allow"):
+    """What a run tells its report. Each kind of run declares its fields; the runner stores them as JSON."""
+
+    @classmethod
+    def of(cls, record: "Record") -> Self:
+        details = record.outcome.details
+        return details if isinstance(details, cls) else cls.model_validate(details.model_dump())
+
+    def with_(self, **fields: object) -> Self:
+        return self.model_copy(update=fields)
+
+
 @dataclass(frozen=True)
 class Outcome:
     """What one run found."""
@@ -28,8 +42,8 @@ class Outcome:
     evaluations: int
     metrics: dict[str, float] = field(default_factory=dict)
     parameters: Values = field(default_factory=dict)
-    trace: list[tuple[int, float]] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)  # JSON, for reports
+    trace: Trace = field(default_factory=list)
+    details: Details = field(default_factory=Details)
     arrays: Mapping[str, Array] = field(default_factory=dict)
 
 
@@ -41,11 +55,14 @@ class Record:
     outcome: Outcome
 
 
+Work = Callable[[Any], Outcome]  # of the run's seed; it must pickle, with its data, to reach a worker
+
+
 @dataclass(frozen=True)
 class Run:
     key: Key
-    work: Callable[[Any], Outcome]  # of the seed; it must pickle, with its data, to reach a worker
-    group: Hashable = None  # neighbouring runs of one group go to a worker together, to share costly work
+    work: Work
+    bundle: Hashable = None  # neighbouring runs of one bundle go to a worker together, to share costly work
     seed: int | Literal["own"] | None = "own"  # from its key; or one that it shares; or none, if nothing is random
 
 
@@ -53,15 +70,16 @@ class Run:
 class Plan:
     command: str
     runs: list[Run] = field(default_factory=list)  # none for a command that only sums other results up
-    seed: int = 0
     metric: str = "score"  # what `score` measures
     maximize: bool = True
-    settings: dict[str, Any] = field(default_factory=dict)  # all that decides results, but for the methods and runs
-    methods: dict[str, Any] = field(default_factory=dict)  # each method's own settings
+    methods: dict[str, Data] = field(default_factory=dict)  # each method's own settings
     problems: dict[str, str] = field(default_factory=dict)  # a fingerprint of each problem's data
     inputs: dict[str, Path] = field(default_factory=dict)  # the input files, by name
-    paths: list[Path] = field(default_factory=list)  # the files and folders that the config names
     unaffected: dict[str, set[str]] = field(default_factory=dict)  # for a method, the keys that it does not depend on
     featured: list[str] = field(default_factory=list)  # the methods that the experiment is about, not its baselines
     notes: list[str] = field(default_factory=list)  # what a reader of the results must know of the inputs
+    # These four come from the config.
+    seed: int = 0
+    settings: Data = field(default_factory=dict)  # all that decides results, but for the methods and runs
+    paths: list[Path] = field(default_factory=list)  # the files and folders that it names
     config_text: Callable[[Path], str] = str  # the full config, with paths relative to a folder

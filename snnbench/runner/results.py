@@ -4,33 +4,32 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from snnbench.errors import InputError
-from snnbench.files import inert, strict_json, write_csv, write_text
-from snnbench.runner.manifest import FORMAT_VERSION, Manifest, method_ids, read_manifest
+from snnbench.files import Data, inert, strict_json, write_csv, write_text
+from snnbench.runner.manifest import FORMAT_VERSION, Manifest
 from snnbench.runner.plan import Key, Record
 from snnbench.runner.store import Store
-from snnbench.stats.summary import summarize
+from snnbench.space import Values
+from snnbench.stats.summary import Summary, summarize
 
 TABLES = ("runs.csv", "traces.csv", "summary.json")
 RUN_COLUMNS = ("problem", "method", "run", "seed", "score", "evaluations", "seconds")
 
 
-def rows_of(records: list[Record]) -> list[dict[str, Any]]:
+def rows_of(records: list[Record]) -> list[Values]:
     """The rows of runs.csv."""
     metrics = {name: None for record in records for name in record.outcome.metrics}
     parameters = {name: None for record in records for name in record.outcome.parameters}
-    return [
-        dict(zip(RUN_COLUMNS, (*r.key, r.seed, r.outcome.score, r.outcome.evaluations, r.seconds), strict=True))
-        | metrics
-        | r.outcome.metrics
-        | parameters
-        | r.outcome.parameters
-        for r in records
-    ]
+    rows = []
+    for record in records:
+        outcome = record.outcome
+        cells = (*record.key, record.seed, outcome.score, outcome.evaluations, record.seconds)
+        row = dict(zip(RUN_COLUMNS, cells, strict=True))
+        rows.append(row | metrics | outcome.metrics | parameters | outcome.parameters)
+    return rows
 
 
 @dataclass(frozen=True)
@@ -41,18 +40,18 @@ class Results:
 
     @classmethod
     def of(cls, folder: Path, manifest: Manifest, records: Iterable[Record]) -> "Results":
-        order = {problem: index for index, problem in enumerate(manifest["problems"])}
+        order = {problem: index for index, problem in enumerate(manifest.problems)}
         return cls(folder, manifest, sorted(records, key=lambda record: (order[record.key.problem], *record.key[1:])))
 
     @classmethod
     def load(cls, folder: Path) -> "Results":
         """The runs that the folder's runs.csv lists."""
-        manifest = read_manifest(folder)
+        manifest = Manifest.read(folder)
         if manifest is None or not (folder / "runs.csv").is_file():
             raise InputError(f"{folder} holds no finished experiment. Run its command again, without --shard.")
         table = pd.read_csv(folder / "runs.csv", usecols=list(Key._fields), dtype=str, keep_default_na=False)
         listed = set(table.itertuples(index=False, name=None))
-        stored = (record for _, record in Store(folder, method_ids(manifest)).records())
+        stored = (record for _, record in Store(folder, manifest.method_ids()).records())
         records = [record for record in stored if tuple(inert(str(part)) for part in record.key) in listed]
         if missing := len(listed) - len(records):
             raise InputError(f"{folder}: {missing} run file(s) are missing or damaged. Run its command again.")
@@ -60,42 +59,49 @@ class Results:
 
     @property
     def metric(self) -> str:
-        return str(self.manifest["metric"])
+        return self.manifest.metric
 
     @property
     def maximize(self) -> bool:
-        return bool(self.manifest["maximize"])
+        return self.manifest.maximize
 
     @cached_property
     def groups(self) -> dict[str, dict[str, list[Record]]]:
         """The runs of each problem and method, the methods as the config lists them."""
         groups: dict[str, dict[str, list[Record]]] = {record.key.problem: {} for record in self.records}
-        order = {method: index for index, method in enumerate(self.manifest["methods"])}
+        order = {method: index for index, method in enumerate(self.manifest.methods)}
         for record in sorted(self.records, key=lambda record: order[record.key.method]):
             groups[record.key.problem].setdefault(record.key.method, []).append(record)
         return groups
 
     @cached_property
     def by_method(self) -> dict[str, list[Record]]:
-        found: dict[str, list[Record]] = {method: [] for method in self.manifest["methods"]}
+        found: dict[str, list[Record]] = {method: [] for method in self.manifest.methods}
         for record in self.records:
             found[record.key.method].append(record)
         return {method: records for method, records in found.items() if records}
+
+    def best_run(self, records: list[Record]) -> Record:
+        return (max if self.maximize else min)(records, key=lambda record: record.outcome.score)
 
     def median_run(self, records: list[Record]) -> Record:
         """A real run: of two middle ones, the worse."""
         return sorted(records, key=lambda record: record.outcome.score, reverse=self.maximize)[len(records) // 2]
 
     @cached_property
-    def rows(self) -> list[dict[str, Any]]:
+    def rows(self) -> list[Values]:
         return rows_of(self.records)
 
+    def summary_of(self, records: list[Record]) -> Summary:
+        return summarize(records[0].key.method, [record.outcome.score for record in records], self.maximize)
+
     @cached_property
-    def summary(self) -> list[dict[str, Any]]:
+    def summary(self) -> list[Data]:
+        """As in summary.json."""
         return [
-            {"problem": problem, **vars(summarize(method, [r.outcome.score for r in records], self.maximize))}
+            {"problem": problem, **vars(self.summary_of(records))}
             for problem, methods in self.groups.items()
-            for method, records in methods.items()
+            for records in methods.values()
         ]
 
     def write_tables(self, folder: Path) -> None:

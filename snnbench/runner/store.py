@@ -6,12 +6,11 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from snnbench.files import digest, file_name, replacing
-from snnbench.runner.plan import Key, Outcome, Record
+from snnbench.files import Data, digest, file_name, replacing
+from snnbench.runner.plan import Details, Key, Outcome, Record
 from snnbench.space import Array
 
 RUNS = "runs"
@@ -49,6 +48,7 @@ class Store:
     def save(self, record: Record) -> Record:
         """Gives the record as `load` would, with its arrays left on disk."""
         outcome = {**vars(record.outcome), "arrays": list(record.outcome.arrays)}
+        outcome["details"] = record.outcome.details.model_dump(exclude_none=True)
         text, path = json.dumps({**vars(record), "outcome": outcome}), self._path(record.key)
         with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
             archive.writestr(_RECORD, text)
@@ -80,6 +80,9 @@ def read_record(path: Path) -> Record | None:
     return record if whole else None
 
 
-def _record(document: dict[str, Any], path: Path) -> Record:
-    outcome = Outcome(**{**document["outcome"], "arrays": StoredArrays(path, document["outcome"]["arrays"])})
+def _record(document: Data, path: Path) -> Record:
+    stored = document["outcome"]
+    outcome = Outcome(
+        **stored | {"details": Details(**stored["details"]), "arrays": StoredArrays(path, stored["arrays"])}
+    )
     return Record(Key(*document["key"]), document["seed"], document["seconds"], outcome)

@@ -5,7 +5,6 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
@@ -13,22 +12,22 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from snnbench.runner.attempt import End, Failure, RunOptions, attempt_all, serve
 from snnbench.runner.plan import Key, Run
 
-Group = list[Run]
+Bundle = list[Run]
 
 
 @dataclass(frozen=True)
 class Pool:
     """`map` does (runs, options) pairs in any order; it raises one of `deaths` when a worker dies."""
 
-    map: Callable[[Iterable[tuple[Group, RunOptions]]], Iterator[list[End]]]
+    map: Callable[[Iterable[tuple[Bundle, RunOptions]]], Iterator[list[End]]]
     deaths: tuple[type[BaseException], ...]
 
 
-def grouped(runs: list[Run]) -> list[Group]:
-    return [list(group) for _, group in itertools.groupby(runs, lambda run: run.group or run.key)]
+def bundled(runs: list[Run]) -> list[Bundle]:
+    return [list(bundle) for _, bundle in itertools.groupby(runs, lambda run: run.bundle or run.key)]
 
 
-def results_of(parallel: Any, tasks: Iterable[Any]) -> Iterator[list[End]]:
+def results_of(parallel: joblib.Parallel, tasks: Iterable[object]) -> Iterator[list[End]]:
     """joblib's results. When the reader stops early, the workers are stopped, with no warning about unused work."""
     results = parallel(tasks)
     try:
@@ -41,10 +40,10 @@ def results_of(parallel: Any, tasks: Iterable[Any]) -> Iterator[list[End]]:
 
 
 def local_pool(jobs: int | None, runs: list[Run]) -> Pool:
-    """With one job, or one group of runs, the work is done in this process."""
-    count = min(jobs or joblib.cpu_count(), len(grouped(runs))) or 1
+    """With one job, or one bundle of runs, the work is done in this process."""
+    count = min(jobs or joblib.cpu_count(), len(bundled(runs))) or 1
 
-    def map_(tasks: Iterable[tuple[Group, RunOptions]]) -> Iterator[list[End]]:
+    def map_(tasks: Iterable[tuple[Bundle, RunOptions]]) -> Iterator[list[End]]:
         if count == 1:
             return itertools.starmap(attempt_all, tasks)
         with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=serve, initargs=(os.getpid(),)):
@@ -58,15 +57,15 @@ def perform(
     runs: list[Run], options: RunOptions, pool: Pool, recall: Callable[[Key], End | None] = lambda key: None
 ) -> Iterator[End]:
     """Each run's end, once. `recall` finds a run that a worker stored before it died."""
-    waiting, started = iter(grouped(runs)), dict[Key, Run]()
+    waiting, started = iter(bundled(runs)), dict[Key, Run]()
 
-    def tasks(groups: Iterable[Group]) -> Iterator[tuple[Group, RunOptions]]:
-        for index, group in enumerate(groups):
-            started.update((run.key, run) for run in group)
-            yield group, replace(options, on_compile=None) if index else options  # one voice is enough
+    def tasks(bundles: Iterable[Bundle]) -> Iterator[tuple[Bundle, RunOptions]]:
+        for index, bundle in enumerate(bundles):
+            started.update((run.key, run) for run in bundle)
+            yield bundle, replace(options, on_compile=None) if index else options  # one voice is enough
 
-    def ends(groups: Iterable[Group]) -> Iterator[End]:
-        for end in itertools.chain.from_iterable(pool.map(tasks(groups))):
+    def ends(bundles: Iterable[Bundle]) -> Iterator[End]:
+        for end in itertools.chain.from_iterable(pool.map(tasks(bundles))):
             del started[end.key]
             yield end
 

@@ -1,19 +1,24 @@
 """The `signals` of a config, and the channels that they name."""
 
+import hashlib
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from snnbench.config.base import ConfigPath, Section, Several, distinct, one_of
+from snnbench.config.roles import Role
 from snnbench.data.signals.channel import Channel
-from snnbench.data.signals.formats import Hints, parts_of, read_recording, recording_files
+from snnbench.data.signals.loading import check_options, load_recording, recording_files
+from snnbench.data.signals.recording import ReadOptions, Recording
 from snnbench.data.signals.synthetic import LENGTH, RATE, SYNTHETIC, generate
-from snnbench.data.tables.table import match_name
+from snnbench.encoders.base import Encoder
 from snnbench.errors import InputError, located
+from snnbench.files import Data
+from snnbench.space import Space, Values
 
 
 class SignalSource(Section):
@@ -35,13 +40,13 @@ class SignalSource(Section):
     length: int | None = Field(None, ge=2, le=10**8, description="samples in a synthetic signal (1001)")
 
     @classmethod
-    def from_text(cls, text: str) -> dict[str, Any]:
+    def from_text(cls, text: str) -> Data:
         is_synthetic = text.casefold() in SYNTHETIC and not Path(text).is_file()
         return {"synthetic" if is_synthetic else "path": text}
 
     @model_validator(mode="before")
     @classmethod
-    def _synthetic_defaults(cls, data: Any) -> Any:
+    def _synthetic_defaults(cls, data: object) -> object:
         data = cls.from_text(data) if isinstance(data, str) else data
         if isinstance(data, dict) and data.get("synthetic"):
             given = {key: value for key, value in data.items() if value is not None}
@@ -58,16 +63,27 @@ class SignalSource(Section):
             raise InputError(f"stop ({self.stop}) must be above start ({self.start}).")
         return self
 
-    def made(self) -> list[Channel]:
-        seeds = range(self.seed or 0, (self.seed or 0) + (self.count or 0))
-        shape = str(self.synthetic), self.length or LENGTH, self.rate or RATE
-        return [Channel(f"{self.synthetic}-{seed}", partial(generate, *shape, seed)) for seed in seeds]
+    @property
+    def options(self) -> ReadOptions:
+        return ReadOptions(**{option.name: getattr(self, option.name) for option in fields(ReadOptions)})
 
-    def select(self, channels: list[Channel]) -> list[Channel]:
-        by_name = {channel.name: channel for channel in channels}
-        names = dict.fromkeys(match_name("channel", name, list(by_name)) for name in self.channels or ()) or by_name
-        chosen = [replace(by_name[name], rate=self.rate or by_name[name].rate) for name in names]
-        return [(c.filled() if self.fill_gaps else c).cut(self.start, self.stop) for c in chosen]
+    def generated(self) -> Recording:
+        seeds = range(self.seed or 0, (self.seed or 0) + (self.count or 0))
+        make = partial(generate, str(self.synthetic), self.length or LENGTH, self.rate or RATE)
+        return Recording([Channel(f"{self.synthetic}-{seed}", partial(make, seed)) for seed in seeds]).selected(
+            self.options
+        )
+
+
+Sources = Annotated[Several[SignalSource], Role.DATA]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """By channel name."""
+
+    spaces: dict[str, Space]
+    fingerprints: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -75,6 +91,17 @@ class Signals:
     channels: list[Channel]
     places: dict[str, str]  # each channel's file, for messages
     inputs: dict[str, Path]  # the files, by name
+
+    def survey(self, encoders: list[Encoder], given: Values) -> Survey:
+        """Check every channel against the encoders, before any work. The spaces are those of the first encoder."""
+        survey = Survey({}, {})
+        for channel in self.channels:
+            with located(self.places[channel.name]):
+                signal = channel.samples()
+                spaces = [encoder.space(signal, channel.rate, given) for encoder in encoders]
+            survey.spaces[channel.name] = spaces[0]
+            survey.fingerprints[channel.name] = hashlib.sha256(signal.data).hexdigest()[:16]
+        return survey
 
 
 def open_signals(sources: list[SignalSource]) -> Signals:
@@ -84,23 +111,21 @@ def open_signals(sources: list[SignalSource]) -> Signals:
         with located(source.path):
             listed += [(source, file) for file in recording_files(source.path)] if source.path else [(source, None)]
     for source in sources:
-        Hints(source.channels_in, source.part).check(file for _, file in listed if file)
+        check_options(source.options, (file for _, file in listed if file))
     labels = _labels([file for _, file in listed if file])
     found: list[tuple[Channel, str]] = []
+    inputs: dict[str, Path] = {}
     for source, file in listed:
         place = str(file or source.synthetic)
         with located(place):
-            channels = source.select(
-                read_recording(file, Hints(source.channels_in, source.part)) if file else source.made()
-            )
+            recording = load_recording(file, source.options) if file else source.generated()
         prefix = f"{labels[file]}/" if file and len(labels) > 1 else ""
-        found += [(replace(channel, name=prefix + channel.name), place) for channel in channels]
+        found += [(replace(channel, name=prefix + channel.name), place) for channel in recording.channels]
+        if file:
+            inputs |= {labels[file].removesuffix(file.name) + part.name: part for part in recording.files}
     counts = Counter(channel.name for channel, _ in found)  # one channel may be listed for several stretches
     found = [(c if counts[c.name] == 1 else replace(c, name=f"{c.name}@{c.start}"), place) for c, place in found]
     distinct("channel", (channel.name for channel, _ in found), "List it once.")
-    inputs = {
-        label.removesuffix(file.name) + part.name: part for file, label in labels.items() for part in parts_of(file)
-    }
     return Signals([channel for channel, _ in found], {channel.name: place for channel, place in found}, inputs)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from snnbench.data.archive import read_archive, write_archive
 from snnbench.encoders import ENCODERS
 from snnbench.encoders.base import Train
 from snnbench.errors import InputError, located, lookup
+from snnbench.files import Data
 from snnbench.space import Array, Values, settle
 
 FORMAT_VERSION = 1
@@ -40,23 +41,45 @@ class EncodedChannel:
 
 @dataclass(frozen=True)
 class Encoding:
-    """The spikes of one or more channels, with all that it takes to rebuild them."""
+    """The spikes of one or more channels, with all that it takes to rebuild them. `encode` makes one.
+
+    Args:
+        channels: Each has its `name`, `encoder`, `parameters`, `metrics` and `train` of spikes.
+        vector: The signal came as (samples,), and decodes so.
+
+    Example:
+        >>> [channel.name for channel in spikes.channels]
+        ['0', '1']
+    """
 
     channels: tuple[EncodedChannel, ...]
-    vector: bool = False  # the signal came as (samples,), and decodes so
+    vector: bool = False
 
     def decode(self) -> Array:
-        """The signal, (samples, channels). A channel that is shorter than the others ends in NaN."""
+        """The signal, (samples, channels). A channel that is shorter than the others ends in NaN.
+
+        Example:
+            >>> spikes.decode().shape
+            (200, 2)
+        """
         signal = np.full((max(channel.length for channel in self.channels), len(self.channels)), np.nan, order="F")
         for column, channel in zip(signal.T, self.channels, strict=True):
             column[: channel.length] = channel.decode()
         return signal[:, 0] if self.vector else signal
 
     def dense(self, polarities: bool = False, lead: bool = False) -> Array:
-        """The spikes as float32 (samples, channels) of -1, 0 and 1: time first, as snnTorch and SpikingJelly take them.
+        """The spikes as an array, time first, as snnTorch and SpikingJelly take them.
 
-        With `polarities`, of 0 and 1 and twice as wide: all positive trains, then all negative ones. With `lead`, it
-        starts at the earliest spike if that lies before sample 0; without, such spikes are left out.
+        Args:
+            polarities: Give 0 and 1 in twice as many columns: all positive trains, then all negative ones.
+            lead: Start at the earliest spike if that lies before sample 0. Otherwise such spikes are left out.
+
+        Returns:
+            float32 (samples, channels) of -1, 0 and 1.
+
+        Example:
+            >>> spikes.dense(polarities=True).shape
+            (200, 4)
         """
         first = min(int(channel.train.sample.min(initial=0)) for channel in self.channels) if lead else 0
         spikes = np.zeros((max(channel.length for channel in self.channels) - first, len(self.channels)), np.float32)
@@ -64,8 +87,13 @@ class Encoding:
             column[:] = channel.train.dense(first, first + len(spikes))
         return np.hstack([spikes > 0, spikes < 0], dtype=np.float32) if polarities else spikes
 
-    def events(self) -> Any:
-        """A DataFrame with one row a spike, by time from the recording's start: in seconds, or else in samples."""
+    def events(self) -> pd.DataFrame:
+        """A DataFrame with one row a spike, by time from the recording's start: in seconds, or else in samples.
+
+        Example:
+            >>> list(spikes.events())
+            ['channel', 'time', 'polarity']
+        """
         in_seconds = all(channel.rate for channel in self.channels)
         times = np.concatenate(
             [(c.start + c.train.sample) / c.rate if in_seconds else c.start + c.train.sample for c in self.channels]
@@ -80,6 +108,14 @@ class Encoding:
         return pd.DataFrame(columns)
 
     def save(self, path: str | Path) -> None:
+        """Write a spike file, which `Encoding.load` and `snnbench decode` open.
+
+        Args:
+            path: The file. One that exists is replaced.
+
+        Example:
+            >>> spikes.save("spikes.npz")
+        """
         trains = [channel.train for channel in self.channels]
         arrays = {
             "channel": np.repeat(
@@ -97,7 +133,16 @@ class Encoding:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """From a spike file, or a result folder that holds one."""
+        """Open a spike file.
+
+        Args:
+            path: The file, or a result folder that holds a `spikes.npz`.
+
+        Example:
+            >>> spikes.save("spikes.npz")
+            >>> snnbench.Encoding.load("spikes.npz").dense().shape
+            (200, 2)
+        """
         path = Path(path, "spikes.npz") if Path(path).is_dir() else path
         with located(path):
             meta, arrays = read_archive(Path(path), "spike", FORMAT_VERSION)
@@ -107,9 +152,7 @@ class Encoding:
                 raise InputError(f"the spike file is damaged ({error}).") from None
 
 
-def _channels(
-    entries: list[dict[str, Any]], index: Array, sample: Array, polarity: Array
-) -> tuple[EncodedChannel, ...]:
+def _channels(entries: list[Data], index: Array, sample: Array, polarity: Array) -> tuple[EncodedChannel, ...]:
     if not entries or not all(a.dtype.kind in "iu" and a.shape == (len(index),) for a in (index, sample, polarity)):
         raise ValueError("its arrays do not match")
     if len(index) and not (0 <= index.min() <= index.max() < len(entries) and (np.abs(polarity) == 1).all()):

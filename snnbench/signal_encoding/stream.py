@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from snnbench.data.signals.channel import LARGEST_SAMPLE
 from snnbench.encoders import ENCODERS
+from snnbench.encoders.base import Stepper
 from snnbench.errors import InputError
 from snnbench.signal_encoding.spike_file import Encoding
 from snnbench.space import Array
@@ -25,10 +26,20 @@ class Stream:
     """Chunks in, spikes out, with the parameters and calibration of an earlier causal encoding.
 
     The spikes do not depend on how the signal is cut. Each comes out `delay` samples after its own time, at the latest.
+
+    Args:
+        encoding: What `encode` gave with `causal=True`, or with a causal encoder.
+
+    Example:
+        >>> snnbench.Stream(spikes).delay
+        0
     """
 
     def __init__(self, encoding: Encoding) -> None:
-        self._steppers, self._next, self.delay, self._closed = [], [], 0, False
+        self.delay = 0
+        self._steppers: list[Stepper] = []
+        self._next: list[int] = []  # for each channel, the sample that its next slot stands for
+        self._closed = False
         for channel in encoding.channels:
             encoder, values = ENCODERS[channel.encoder], channel.train.parameters
             if encoder.delay is None:
@@ -38,7 +49,15 @@ class Stream:
             self.delay = max(self.delay, encoder.delay(values))
 
     def push(self, chunk: ArrayLike) -> Spikes:
-        """The spikes that the next samples settle. `chunk` is (samples, channels), or (samples,) for one channel."""
+        """The spikes that the next samples settle.
+
+        Args:
+            chunk: (samples, channels), or (samples,) for one channel.
+
+        Example:
+            >>> snnbench.Stream(spikes).push([[5.0, -5.0]]).polarity.tolist()
+            [1, -1]
+        """
         samples = np.asarray(chunk, dtype=float)
         samples = samples[:, None] if samples.ndim == 1 else samples
         if samples.ndim != 2 or samples.shape[1] != len(self._steppers):
@@ -49,13 +68,19 @@ class Stream:
         return self._step(samples, last=False)
 
     def close(self) -> Spikes:
-        """The spikes that were waiting for later samples."""
+        """The spikes that were waiting for later samples. The stream then takes no more.
+
+        Example:
+            >>> snnbench.Stream(spikes).close().sample.tolist()
+            []
+        """
         return self._step(np.empty((0, len(self._steppers))), last=True)
 
     def _step(self, samples: Array, last: bool) -> Spikes:
         if self._closed:
             raise InputError("the stream is closed.")
-        self._closed, parts = last, []
+        self._closed = last
+        parts = []
         for channel, (step, column) in enumerate(zip(self._steppers, samples.T, strict=True)):
             slots = step(np.ascontiguousarray(column), last)
             fired = np.flatnonzero(slots)

@@ -1,13 +1,16 @@
 """Which method is best, and how sure that is."""
 
 import itertools
+import json
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
+import pandas as pd
+from pydantic import TypeAdapter
 from scipy.stats import rankdata
 
 from snnbench.errors import InputError, listed
+from snnbench.space import Array
 from snnbench.stats import ALPHA, SIGNED_RANK
 from snnbench.stats.shared_rows import FixedRows, Resampled, SharedRows, Untestable
 from snnbench.stats.significance import friedman, holm, merge_ties, rank_sum, signed_rank
@@ -52,8 +55,35 @@ class Comparison:
     scores: dict[str, list[float]]  # each method's, block by block
     test: str | None = SIGNED_RANK  # that the verdict rests on
 
+    @classmethod
+    def from_json(cls, text: bytes) -> "Comparison":
+        """Strict JSON has null for a figure that is not finite."""
 
-def complete_settings(scores: Any) -> tuple[Any, list[str]]:
+        def figure(value: object) -> object:
+            return math.nan if value is None else value
+
+        document = json.loads(text)
+        summary = [{name: figure(value) for name, value in row.items()} for row in document["summary"]]
+        scores = {method: list(map(figure, own)) for method, own in document["scores"].items()}
+        return TypeAdapter(cls).validate_python(document | {"summary": summary, "scores": scores})
+
+    def level_groups(self) -> list[tuple[int, int]]:
+        """The longest stretches of the ranking in which no pair differs, as (first, last)."""
+        methods = list(self.mean_ranks)
+        differ = {frozenset((pair.a, pair.b)) for pair in self.pairs if pair.winner}
+        groups: list[tuple[int, int]] = []
+        for first in range(len(methods)):
+            last = first
+            while last + 1 < len(methods) and all(
+                {m, methods[last + 1]} not in differ for m in methods[first : last + 1]
+            ):
+                last += 1
+            if last > first and not (groups and groups[-1][1] >= last):
+                groups.append((first, last))
+        return groups
+
+
+def complete_settings(scores: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The scores at those settings of each problem, such as budgets, at which every method has one."""
     if "setting" not in scores or scores["setting"].nunique() < 2:
         return scores, []
@@ -69,7 +99,7 @@ def complete_settings(scores: Any) -> tuple[Any, list[str]]:
 
 
 def compare(
-    scores: Any, metric: str, maximize: bool, notes: tuple[str, ...] = (), shared: SharedRows | None = None
+    scores: pd.DataFrame, metric: str, maximize: bool, notes: tuple[str, ...] = (), shared: SharedRows | None = None
 ) -> Comparison:
     """Compare the methods of a DataFrame with the columns problem, method, run and score, and perhaps setting.
 
@@ -121,7 +151,7 @@ def _blocks_needed(pairs: int, shared: SharedRows | None) -> int:
     return math.floor(math.log2(2 * pairs / ALPHA)) + 1
 
 
-def _blocks(scores: Any, methods: list[str]) -> tuple[Any, str, list[str]]:
+def _blocks(scores: pd.DataFrame, methods: list[str]) -> tuple[pd.DataFrame, str, list[str]]:
     """One row a block and one column a method. Runs of one problem are not independent evidence about others."""
     place = ["problem", "run", "method"]
     if (twice := scores.duplicated([name for name in (*place, "setting") if name in scores])).any():
@@ -148,7 +178,7 @@ def _place(problem: str, run: object) -> str:
     return f"{problem}, run {run}" if problem else f"run {run}"
 
 
-def _pairs(merits: dict[str, Any], some_differ: bool) -> list[Pair]:
+def _pairs(merits: dict[str, Array], some_differ: bool) -> list[Pair]:
     names = list(itertools.combinations(merits, 2))
     paired = [signed_rank(merits[a], merits[b]) for a, b in names]
     unpaired = [rank_sum(merits[a], merits[b]) for a, b in names]
@@ -169,7 +199,7 @@ def _pairs(merits: dict[str, Any], some_differ: bool) -> list[Pair]:
     ]
 
 
-def _allowing_for(shared: SharedRows, pairs: list[Pair], merits: dict[str, Any]) -> list[Pair]:
+def _allowing_for(shared: SharedRows, pairs: list[Pair], merits: dict[str, Array]) -> list[Pair]:
     """The pairs with the winners that the test for shared rows names."""
     if not isinstance(shared, Resampled | FixedRows):
         return [replace(pair, winner=None) for pair in pairs]

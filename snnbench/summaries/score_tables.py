@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from snnbench.data.tables import numbers
 from snnbench.data.tables.table import Table, fold, match_name, words_of
 from snnbench.errors import InputError, listed
+from snnbench.space import Array
 from snnbench.stats.direction import direction_words
 
 _ROLES = {
@@ -29,7 +29,7 @@ _FAILED = (
 
 @dataclass(frozen=True)
 class ScoreTable:
-    frame: Any  # columns problem, setting, method, run and score; its index is the table's
+    frame: pd.DataFrame  # columns problem, setting, method, run and score; its index is the table's
     metric: str
     notes: list[str]
 
@@ -70,7 +70,7 @@ def _role(table: Table, role: str) -> list[str]:
     return [name for name in table.names if re.fullmatch(rf"({_ROLES[role]})s?( (name|id|no|number|#))?", fold(name))]
 
 
-def _joined(table: Table, names: list[str]) -> Any:
+def _joined(table: Table, names: list[str]) -> pd.Series | str:
     columns = [table.text(name) for name in names]
     return columns[0].str.cat(columns[1:], sep=" ") if len(columns) > 1 else columns[0] if columns else ""
 
@@ -106,7 +106,7 @@ def _metric_column(metric: str | None, numeric: list[str], table: Table) -> str:
     return candidates[0]
 
 
-def _long(table: Table, frame: Any, method: list[str], metric: str, by: str | None) -> Any:
+def _long(table: Table, frame: pd.DataFrame, method: list[str], metric: str, by: str | None) -> pd.DataFrame:
     frame = frame.assign(method=_joined(table, method), score=table.numbers(metric))
     if (unnamed := frame["method"] == "").any():
         raise InputError(f"line {unnamed.idxmax()} names no method.")
@@ -143,7 +143,7 @@ def _method_columns(table: Table, names: list[str], notes: list[str]) -> list[st
     return columns
 
 
-def _counts_rows(column: Any) -> bool:
+def _counts_rows(column: Array) -> bool:
     return len(column) > 3 and column[0] in (0, 1) and bool((np.diff(column) == 1).all())
 
 

@@ -4,13 +4,13 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from snnbench.data.tables.table import Table, read_table, table_of, words_of
 from snnbench.errors import InputError, listed, located
-from snnbench.runner.manifest import read_manifest
+from snnbench.runner.manifest import Manifest
 from snnbench.runner.results import Results
 from snnbench.stats.direction import higher_is_better
 from snnbench.summaries.score_tables import read_score_table
@@ -33,7 +33,7 @@ class Question:
 @dataclass(frozen=True)
 class Scores:
     # Columns problem, method, run and score; perhaps setting. The runs of `classify` also have record and test_file.
-    frame: Any
+    frame: pd.DataFrame
     metric: str
     maximize: bool | None  # None if the metric's name does not say
     notes: tuple[str, ...] = ()
@@ -46,7 +46,7 @@ class Scores:
         frame, notes = complete_settings(self.frame)
         return compare(frame, self.metric, self.maximize, (*self.notes, *notes), self._shared_rows(frame))
 
-    def _shared_rows(self, frame: Any) -> "SharedRows | None":
+    def _shared_rows(self, frame: pd.DataFrame) -> "SharedRows | None":
         from snnbench.stats.shared_rows import Untestable
         from snnbench.summaries.answers import shared_rows
 
@@ -75,30 +75,26 @@ def _with_records(scores: Scores, results: Results) -> Scores:
     """The table of `scores` has a line for each of the results' records, from 1."""
     from snnbench.summaries.answers import has_test_file
 
-    if results.manifest["command"] != "classify":
+    if results.manifest.command != "classify":
         return scores
     records = [results.records[line - 1] for line in scores.frame.index]
     test_file = [has_test_file(results.manifest, record.key.problem) for record in records]
     return replace(scores, frame=scores.frame.assign(record=records, test_file=test_file))
 
 
-def _as_in_folder(scores: Scores, manifest: dict[str, Any]) -> Scores:
+def _as_in_folder(scores: Scores, manifest: Manifest) -> Scores:
     """With the methods in the config's order, and `score` under its metric's name."""
-    order = {method: index for index, method in enumerate(manifest["methods"])}
+    order = {method: index for index, method in enumerate(manifest.methods)}
     scores = replace(scores, frame=scores.frame.sort_values("method", key=lambda m: m.map(order), kind="stable"))
-    return (
-        replace(scores, metric=manifest["metric"], maximize=manifest["maximize"])
-        if scores.metric == "score"
-        else scores
-    )
+    return replace(scores, metric=manifest.metric, maximize=manifest.maximize) if scores.metric == "score" else scores
 
 
 def _read(path: Path, question: Question) -> tuple[Scores, dict[str, str], Path]:
     """The scores, each problem's fingerprint if it is known, and the file."""
     file = path / "runs.csv" if path.is_dir() else path
-    manifest = read_manifest(file.parent) if file.name == "runs.csv" else None
+    manifest = Manifest.read(file.parent) if file.name == "runs.csv" else None
     results = None
-    if manifest and manifest["command"] == "classify":
+    if manifest and manifest.command == "classify":
         with suppress(InputError):  # without the runs' files, the scores are still summed up
             results = Results.load(file.parent)
     with located(file):
@@ -108,7 +104,7 @@ def _read(path: Path, question: Question) -> tuple[Scores, dict[str, str], Path]
             scores = _with_records(_of_table(table_of(pd.DataFrame(results.rows)), question), results)
         else:
             scores = _of_table(read_table(file, question.sheet), question)
-    return (_as_in_folder(scores, manifest), manifest["problems"], file) if manifest else (scores, {}, file)
+    return (_as_in_folder(scores, manifest), manifest.problems, file) if manifest else (scores, {}, file)
 
 
 def read_scores(paths: list[Path], question: Question) -> tuple[Scores, dict[str, Path]]:

@@ -5,13 +5,13 @@ from scipy.optimize import differential_evolution
 from scipy.signal import firwin
 from spikes.encoder.bsa import bsa_numba
 
-from snnbench.config.base import OptimizerConfig
+from snnbench.config.methods import OptimizerConfig
 from snnbench.data.signals.channel import channels_of
 from snnbench.data.signals.synthetic import generate
 from snnbench.encoders import ENCODERS
-from snnbench.experiments.optimize import tune
-from snnbench.signal_encoding.scorer import Goal
-from snnbench.signal_encoding.task import Task
+from snnbench.experiments.encoding_task import EncodingTask
+from snnbench.experiments.optimize import solve
+from snnbench.signal_encoding.goal import Goal
 from tests.benchmarks.timing import fastest, table
 
 SIGNAL = generate("sines", 1001, 1000, 0)
@@ -21,8 +21,8 @@ MARGIN = np.array([0.6])
 
 def ours(optimizer, **fixed):
     encoder = ENCODERS["bsa-kedri"]
-    task = Task(channels_of(SIGNAL, 1000)[0], encoder, encoder.space(SIGNAL, 1000, fixed), Goal("snr_shifted"))
-    return lambda: tune(task, OptimizerConfig(name=optimizer), 10_050, 1)
+    task = EncodingTask(channels_of(SIGNAL, 1000)[0], encoder, encoder.space(SIGNAL, 1000, fixed), Goal("snr_shifted"))
+    return lambda: solve(task, OptimizerConfig(name=optimizer), 10_050, 1)
 
 
 def passes(sizes, repeats):

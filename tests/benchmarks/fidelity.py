@@ -6,7 +6,7 @@ from scipy.signal import firwin
 from spikes.encoder.bsa import bsa_numba
 
 import snnbench
-from snnbench.data.signals.formats import read_recording
+from snnbench.data.signals.loading import load_recording
 from snnbench.data.signals.synthetic import generate
 from snnbench.data.tables.table import match_name
 from tests.benchmarks.timing import DATA, table
@@ -20,7 +20,7 @@ RECORDINGS = {
 
 
 def recording(file, name, start, stop):
-    channels = {channel.name: channel for channel in read_recording(DATA / file)}
+    channels = {channel.name: channel for channel in load_recording(DATA / file).channels}
     return channels[match_name("channel", name, list(channels))].samples()[start:stop]
 
 

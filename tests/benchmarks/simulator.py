@@ -8,6 +8,7 @@ from spikingjelly.activation_based import neuron as jelly
 from snnbench.classification.tables.fold import TableFold
 from snnbench.classification.tables.settings import TableSettings
 from snnbench.data.labelled import public
+from snnbench.data.labelled.splits import hold_out
 from snnbench.networks.conversion import convert, untuned
 from snnbench.networks.network import Dense
 from tests.benchmarks.timing import fastest, table
@@ -74,14 +75,16 @@ def peer(make_neurons, stages, x, steps, batch):
 
 
 def row(name, mnist, network, images, steps):
-    trial = TableFold(mnist, TableSettings(shape=[28, 28], network=network | {"decay": 0.001}), 1)
-    levels, x = trial.levels.percentile, trial.test.x[:images]
+    rows = hold_out(mnist, 0.2, 0.2, 1)
+    settings = TableSettings(shape=[28, 28], network=network | {"decay": 0.001})
+    fold = TableFold(mnist, settings, rows.train, rows.validation, 1)
+    levels, x = fold.levels.percentile, fold.inputs_of(mnist.at(rows.test[:images]))
     layers = convert(levels, untuned("if", {}, len(levels)), steps)
-    stages = [torch_stage(*parts) for parts in zip(trial.network.stages(), [1, *levels], [*levels, 1], strict=True)]
-    tensor = torch.tensor(x).reshape(-1, *trial.network.shape)
+    stages = [torch_stage(*parts) for parts in zip(fold.network.stages(), [1, *levels], [*levels, 1], strict=True)]
+    tensor = torch.tensor(x).reshape(-1, *fold.network.shape)
 
     def ours():
-        return trial.simulator.run(x, steps, layers).logits.argmax(axis=1)
+        return fold.simulator.run(x, steps, layers).logits.argmax(axis=1)
 
     works = [
         lambda m=m, b=b: peer(m, stages, tensor, steps, b) for m in (snntorch_neurons, jelly_neurons) for b in BATCHES

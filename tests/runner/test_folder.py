@@ -8,21 +8,11 @@ import pandas as pd
 import pytest
 
 from tests.conftest import ROOT
+from tests.processes import refuses
 
 SMALL = "optimize sphere --evaluations 9 --runs 2"
 ENCODE = "--encoder sf --param threshold=1"
 SIGNAL = "x\n1.5\n5\n2\n7\n"
-
-
-def contents(folder="."):
-    return {path: path.read_bytes() for path in Path(folder).rglob("[!.]*") if path.is_file()}
-
-
-def refuses(cli, command, message):
-    before = contents()
-    finished = cli(command)
-    assert (finished.code, contents()) == (2, before)
-    assert message in finished.err
 
 
 @pytest.mark.parametrize("source", ["r", "r/runs.csv", "link"])
@@ -116,14 +106,3 @@ def test_force_clears_a_folder_of_the_first_release(cli):
     shutil.copytree(ROOT / "tests/formats/1/result", "r")
     assert cli(SMALL, "--out r --force").code == 0
     assert not list(Path("r/runs").glob("sines*"))
-
-
-def test_only_our_own_link_is_repointed(cli):
-    Path("c.yaml").write_text("functions: sphere\nevaluations: 9\nruns: 1")
-    cli("run c.yaml --out r")
-    Path("best").symlink_to("r")
-    refuses(cli, "run c.yaml --link best", "a link that snnbench did not make")
-    Path(".other.d").write_text("main.o: main.c")
-    refuses(cli, "run c.yaml --link other", ".other.d was not written by snnbench")
-    targets = [cli("run c.yaml --link latest --json --seed", seed).json["folder"] for seed in "12"]
-    assert Path("latest").resolve() == Path(targets[1]).resolve() != Path(targets[0]).resolve()

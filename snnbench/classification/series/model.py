@@ -1,117 +1,87 @@
 """A classifier of time series: an encoder, a spiking reservoir and a linear read-out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from snnbench.classification.tables.model import FORMAT_VERSION
-from snnbench.data.archive import write_archive
-from snnbench.data.labelled.series import Trials, trials_of
+from snnbench.classification.saved_model import NewRows, Response, SavedModel
+from snnbench.classification.series.input_encoder import InputEncoder, Scaling
+from snnbench.data.labelled.trial_files import read_unlabelled
+from snnbench.data.labelled.trials import TrialLayout, Trials, trials_of
+from snnbench.data.signals.recording import ReadOptions
 from snnbench.encoders import ENCODERS
-from snnbench.encoders.base import Train
 from snnbench.errors import lookup
+from snnbench.files import Data
 from snnbench.networks.network import softmax
 from snnbench.networks.neurons import Neuron
 from snnbench.networks.simulation.reservoir import Reservoir
-from snnbench.space import Array, Values, settle
+from snnbench.space import Array, settle
 
 
 @dataclass(frozen=True, eq=False)
-class InputEncoder:
-    """Turns trials into spikes. One set of values, calibration included, serves every channel and trial."""
-
-    channels: list[str]
-    rate: float | None
-    center: Array  # of each channel in the training trials
-    scale: Array
-    encoder: str
-    values: Values
-    label_column: str | None = None  # if the training trials were the rows of a table
-    left_out: Sequence[str] = ()  # that table's identifiers
-
-    def standard(self, series: Array) -> Array:
-        return (series - self.center) / self.scale
-
-    def spikes(self, series: Array) -> Array:
-        """(steps, channels) of -1, 0 and 1, from the encoder's first slot on."""
-        encoder, columns = ENCODERS[self.encoder], np.ascontiguousarray(self.standard(series).T)
-        spikes = np.zeros((encoder.lead(self.values) + len(series), len(columns)), np.int8)
-        for train, column in zip(spikes.T, columns, strict=True):
-            slots = encoder.stepper(self.values, self.rate or 1.0)(column, True)
-            train[: len(slots)] = slots
-        return spikes
-
-    def fidelity(self, trials: Sequence[Array]) -> dict[str, float]:
-        """Over all channels, each as standard scores."""
-        encoder, error, power, count = ENCODERS[self.encoder], 0.0, 0.0, 0
-        for series in trials:
-            for column, slots in zip(self.standard(series).T, self.spikes(series).T, strict=True):
-                train = Train.from_dense(slots, self.values, -encoder.lead(self.values))
-                error += np.square(column - encoder.decode(train, len(column), self.rate or 1.0)).sum()
-                power, count = power + np.square(column).sum(), count + len(train.sample)
-        snr = 10 * np.log10(power / error) if error else np.inf
-        return {"snr_centered": float(snr), "afr": count / sum(series.size for series in trials)}
-
-
-@dataclass(frozen=True, eq=False)
-class SeriesModel:
-    method: str
-    classes: list[str]
-    front: InputEncoder
+class SeriesModel(SavedModel):
+    architecture: ClassVar[str] = "reservoir"
+    layout: TrialLayout
+    input: InputEncoder
     reservoir: Reservoir
     weights: Array  # (classes, segments * neurons), on the square roots of the firing rates
     bias: Array
 
-    def probabilities(self, trials: Sequence[ArrayLike] | Trials) -> Array:
-        """(trials, classes). Each trial is (samples,) or (samples, channels)."""
-        trials = trials if isinstance(trials, Trials) else trials_of([np.asarray(one, dtype=float) for one in trials])
-        response = self.reservoir.run(
-            [self.front.spikes(one) for one in trials.like(self.front.channels, self.front.rate)]
-        )
-        return softmax(np.sqrt(response.rates) @ self.weights.T + self.bias)
+    def respond(self, trials: list[Array]) -> Response:
+        activity = self.reservoir.run([self.input.spikes(trial) for trial in trials])
+        return Response(softmax(np.sqrt(activity.rates) @ self.weights.T + self.bias), activity.spikes, activity.synops)
 
-    def predict(self, trials: Sequence[ArrayLike] | Trials) -> Array:
-        """Each trial's class, as text."""
-        return np.array(self.classes)[self.probabilities(trials).argmax(axis=1)]
+    def probabilities(self, rows: Sequence[ArrayLike] | Trials) -> Array:
+        """How likely each class is for each trial.
 
-    def pack(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        parts = {
-            **vars(self.front),
-            **{name: getattr(self.reservoir, name) for name in ("inputs", "recurrent", "bias")},
+        Args:
+            rows: The trials, each (samples,) or (samples, channels). They may differ in length.
+
+        Returns:
+            (trials, classes), in the order of `classes`.
+
+        Example:
+            >>> series_model.probabilities([np.sin(np.arange(40) / 2)]).shape
+            (1, 2)
+        """
+        trials = rows if isinstance(rows, Trials) else trials_of([np.asarray(trial, dtype=float) for trial in rows])
+        return self.respond(trials.like(self.layout)).probabilities
+
+    def read(self, path: Path, options: ReadOptions) -> NewRows:
+        trials = read_unlabelled(path, self.layout, options)
+        return NewRows(trials, {"trial": trials.names}, trials.files)
+
+    def parts(self) -> tuple[Data, dict[str, Array]]:
+        reservoir = self.reservoir
+        meta = {
+            "front": {**asdict(self.layout), "encoder": self.input.encoder, "values": self.input.values},
+            "reservoir": {"neuron": reservoir.neuron._asdict(), "segments": reservoir.segments},
         }
-        arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
-        meta = {"kind": "model", "format_version": FORMAT_VERSION, "method": self.method, "classes": self.classes}
-        meta |= {"front": {name: part for name, part in parts.items() if name not in arrays}}
-        meta |= {"reservoir": {"neuron": self.reservoir.neuron._asdict(), "segments": self.reservoir.segments}}
-        return meta, arrays | {"readout.weights": self.weights, "readout.bias": self.bias}
+        arrays = {"inputs": reservoir.inputs, "recurrent": reservoir.recurrent, "bias": reservoir.bias}
+        return meta, vars(self.input.scaling) | arrays | {"readout.weights": self.weights, "readout.bias": self.bias}
 
     @classmethod
-    def unpack(cls, meta: dict[str, Any], arrays: Any) -> Self:
-        front, facts = InputEncoder(center=arrays["center"], scale=arrays["scale"], **meta["front"]), meta["reservoir"]
-        reservoir = Reservoir(
-            arrays["inputs"], arrays["recurrent"], arrays["bias"], Neuron(**facts["neuron"]), facts["segments"]
-        )
-        return cls(meta["method"], meta["classes"], front, reservoir, arrays["readout.weights"], arrays["readout.bias"])
-
-    def save(self, path: str | Path) -> None:
-        write_archive(Path(path), *self.pack())
+    def from_parts(cls, meta: Data, arrays: Mapping[str, Array]) -> Self:
+        front = dict(meta["front"])
+        scaling = Scaling(arrays["center"], arrays["scale"])
+        encoder = InputEncoder(scaling, front.pop("encoder"), front.pop("values"), front["rate"])
+        neuron, segments = Neuron(**meta["reservoir"]["neuron"]), meta["reservoir"]["segments"]
+        reservoir = Reservoir(arrays["inputs"], arrays["recurrent"], arrays["bias"], neuron, segments)
+        weights, bias = arrays["readout.weights"], arrays["readout.bias"]
+        return cls(meta["method"], meta["classes"], TrialLayout(**front), encoder, reservoir, weights, bias)
 
     def check(self) -> None:
-        """The compiled code trusts its shapes and parameters."""
-        encoder, own, neurons = (
-            lookup("encoder", self.front.encoder, ENCODERS),
-            self.reservoir,
-            len(self.reservoir.bias),
+        encoder = lookup("encoder", self.input.encoder, ENCODERS)
+        settle(encoder.parameters, {p.name: self.input.values[p.name] for p in encoder.parameters})
+        own, neurons = self.reservoir, len(self.reservoir.bias)
+        fits = (
+            own.inputs.shape == (neurons, 2 * len(self.layout.channels))
+            and own.recurrent.shape == (neurons, neurons)
+            and self.weights.shape == (len(self.classes), own.segments * neurons)
         )
-        settle(encoder.parameters, {p.name: self.front.values[p.name] for p in encoder.parameters})
-        wanted = (
-            (neurons, 2 * len(self.front.channels)),
-            (neurons, neurons),
-            (len(self.classes), own.segments * neurons),
-        )
-        if (own.inputs.shape, own.recurrent.shape, self.weights.shape) != wanted or own.segments < 1:
+        if not fits or own.segments < 1:
             raise ValueError("its parts do not match")

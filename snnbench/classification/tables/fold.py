@@ -1,110 +1,83 @@
-"""One split of a data set, and the ANN trained on it. All methods of a run start from here."""
+"""A table's training and validation rows, and the ANN trained on them. All methods of a run start from here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from snnbench.classification.tables.model import input_values
+from snnbench.classification.fold import Fold
+from snnbench.classification.tables.features import counts_to_try, select_inputs
+from snnbench.classification.tables.model import TableModel, input_values
 from snnbench.classification.tables.settings import NetworkConfig, TableSettings
 from snnbench.data.labelled import preprocessing
-from snnbench.data.labelled.dataset import TableSet
+from snnbench.data.labelled.columns import Features
 from snnbench.data.labelled.preprocessing import RANKING_ROWS, Preprocessor
-from snnbench.data.labelled.splits import Split, split
+from snnbench.data.labelled.table_set import TableSet
 from snnbench.errors import RunError
+from snnbench.networks import conversion
 from snnbench.networks.codings import FIELDS
-from snnbench.networks.conversion import Levels, calibrate, convert
+from snnbench.networks.conversion import Levels
 from snnbench.networks.exchange.to_nir import within_limits
 from snnbench.networks.network import Dense, Network, Shape
 from snnbench.networks.simulation.simulator import Simulator, SpikingLayer
-from snnbench.networks.training.dense import Rows, train_dense
-from snnbench.space import Array, Values
+from snnbench.networks.training.dense import train_dense
+from snnbench.networks.training.examples import Examples
+from snnbench.space import Array, Space, Values
 
-FEATURE_COUNTS = (8, 16, 32, 64, 256, 1024)
 CALIBRATION_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
-class TableFold:
-    dataset: TableSet
-    settings: TableSettings
-    seed: int
+class TableFold(Fold[TableSet, TableSettings]):
     pretrained: Network | None = None
-
-    @cached_property
-    def split(self) -> Split:
-        return split(self.dataset, self.settings.test_share, self.settings.validation_share, self.seed)
-
-    def rows(self, x: Array, indices: Array) -> Rows:
-        return Rows.weighted(x, self.dataset.y[indices], self.settings.objective == "balanced_accuracy")
 
     @cached_property
     def preprocessor(self) -> Preprocessor:
         if own := self.settings.pretrained:
             return preprocessing.as_given(len(self.dataset.schema.numeric), own.center, own.scale)
-        train = self.dataset.features[self.split.train]
+        train = self.dataset.at(self.train_rows)
         if self.settings.shape:
             return preprocessing.fit_image(train)
         fitted = preprocessing.fit_table(train)
         if not len(fitted.column):
             raise RunError("no column varies among the training rows, so there is nothing to learn from.")
-        fitted = fitted.keeping(self._select(fitted))
+        if counts_to_try(len(fitted.column), self.settings):
+            ranked, judged = (
+                Examples(fitted(self.dataset.at(rows)), self.dataset.y[rows], self.is_balanced)
+                for rows in (self.train_rows[:RANKING_ROWS], self.validation_rows)
+            )
+            fitted = fitted.keeping(select_inputs(ranked, judged, len(self.dataset.classes), self.settings, self.seed))
         return fitted if self.settings.coding == "current" else fitted.to_unit(fitted(train))
 
-    def _select(self, fitted: Preprocessor) -> Array:
-        """The inputs to keep. Training rows rank them in two ways; validation rows choose the ranking and the count."""
-        total, wanted = len(fitted.column), self.settings.features
-        most = self.settings.max_features or total
-        counts = (
-            [count for count in FEATURE_COUNTS if min(2 * count, most) < total and count <= most]
-            if wanted == "auto"
-            else [wanted]
-        )
-        counts = [count for count in counts if isinstance(count, int) and count < total]
-        if not counts:
-            return np.arange(total)
-        parts = self.split.train[:RANKING_ROWS], self.split.validation
-        train, validation = (self.rows(fitted(self.dataset.features[part]), part) for part in parts)
-        rankings = (
-            preprocessing.rank_by_trees(train.x, train.y, self.seed, int(counts[0])),
-            preprocessing.rank_by_variance(train.x, train.y),
-        )
-        choices = [np.sort(ranking[: int(count)]) for count in counts for ranking in rankings]
+    def inputs_of(self, rows: Features) -> Array:
+        """What the network gets, (rows, inputs)."""
+        return input_values(self.preprocessor, self.settings.coding, rows)
 
-        def loss(inputs: Array) -> float:
-            narrow = (Rows(rows.x[:, inputs], rows.y, rows.weights) for rows in (train, validation))
-            network, classes = self.settings.network, len(self.dataset.classes)
-            return train_dense(
-                next(narrow), next(narrow), classes, network.hidden or [64], network.schedule, self.seed
-            )[0]
-
-        return min([*choices, *[np.arange(total)] * (wanted == "auto" and total <= most)], key=loss)
-
-    def _prepared(self, indices: Array) -> Rows:
-        return self.rows(input_values(self.preprocessor, self.settings.coding, self.dataset.features[indices]), indices)
+    def examples_of(self, rows: Features, y: Array) -> Examples:
+        return Examples(self.inputs_of(rows), y, self.is_balanced)
 
     @cached_property
-    def train(self) -> Rows:
-        return self._prepared(self.split.train)
+    def train(self) -> Examples:
+        return self.examples_of(self.dataset.at(self.train_rows), self.dataset.y[self.train_rows])
 
     @cached_property
-    def validation(self) -> Rows:
-        return self._prepared(self.split.validation)
+    def validation(self) -> Examples:
+        return self.examples_of(self.dataset.at(self.validation_rows), self.dataset.y[self.validation_rows])
 
-    @cached_property
-    def test(self) -> Rows:
-        return self._prepared(self.split.test)
-
-    def fit(self, config: NetworkConfig) -> Network:
-        parts = [self.train, self.validation]
+    def train_network(self, config: NetworkConfig) -> Network:
+        if self.settings.coding in ("current", "population") or config.convolution or self.settings.shape:
+            return self._trained(config, self.train, self.validation)
         # A table's values in 0 to 1 train badly, so they are trained as standard scores and the weights take that over.
-        is_rescaled = self.settings.coding not in ("current", "population") and not (
-            config.convolution or self.settings.shape
-        )
-        if is_rescaled:
-            center, scale = self.train.x.mean(axis=0), np.maximum(self.train.x.std(axis=0), 0.05)
-            parts = [Rows((rows.x - center) / scale, rows.y, rows.weights) for rows in parts]
-        common = parts[0], parts[1], len(self.dataset.classes), config.hidden, config.schedule, self.seed
+        center = self.train.x.mean(axis=0)
+        scale = np.maximum(self.train.x.std(axis=0), 0.05)
+        train, validation = (replace(part, x=(part.x - center) / scale) for part in (self.train, self.validation))
+        network = self._trained(config, train, validation)
+        first = next(network.stages()).layer
+        weights = first.weights / scale
+        return Network(network.shape, (Dense(weights, first.bias - weights @ center), *network.layers[1:]))
+
+    def _trained(self, config: NetworkConfig, train: Examples, validation: Examples) -> Network:
+        common = train, validation, len(self.dataset.classes), config.hidden, config.schedule, self.seed
         if config.convolution:
             from snnbench.networks.training.with_torch import train_convolutional
 
@@ -113,10 +86,6 @@ class TableFold:
             loss, network = train_dense(*common)
         if not np.isfinite(loss):
             raise RunError("training diverged. Lower network.learning_rate.")
-        if is_rescaled:
-            first = next(network.stages()).layer
-            weights = first.weights / scale
-            network = Network(network.shape, (Dense(weights, first.bias - weights @ center), *network.layers[1:]))
         return network
 
     def _shape(self) -> Shape:
@@ -126,16 +95,39 @@ class TableFold:
 
     @cached_property
     def network(self) -> Network:
-        return self.pretrained or self.fit(self.settings.network)
+        return self.pretrained or self.train_network(self.settings.network)
 
     @cached_property
     def levels(self) -> Levels:
-        return calibrate(self.network, self.train.x[:CALIBRATION_ROWS])
+        return conversion.calibrate(self.network, self.train.x[:CALIBRATION_ROWS])
 
     @cached_property
     def simulator(self) -> Simulator:
         return Simulator(self.network, self.settings.coding)
 
+    @property
+    def space(self) -> Space:
+        """Of the neurons' settings in every hidden layer."""
+        neuron = self.settings.neuron
+        return conversion.search_space(neuron.name, neuron.given, len(self.levels.maximum))
+
+    def untuned(self, start: float) -> Values:
+        """Plain settings, with potentials that start at this share of the threshold."""
+        neuron = self.settings.neuron
+        return conversion.untuned(neuron.name, neuron.given, len(self.levels.maximum), start)
+
     def convert(self, levels: list[float], values: Values) -> list[SpikingLayer]:
-        layers = convert(levels, values, self.settings.timesteps)
+        layers = conversion.convert(levels, values, self.settings.timesteps)
         return within_limits(layers, self.settings.timesteps, self.settings.nir) if self.settings.nir else layers
+
+    def model(self, method: str, spiking: list[SpikingLayer], network: Network | None = None) -> TableModel:
+        return TableModel(
+            method=method,
+            classes=self.dataset.classes,
+            schema=self.dataset.schema,
+            preprocessor=self.preprocessor,
+            network=network or self.network,
+            coding=self.settings.coding,
+            timesteps=self.settings.timesteps,
+            spiking=spiking,
+        )

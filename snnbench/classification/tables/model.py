@@ -2,28 +2,29 @@
 
 import json
 import warnings
-from dataclasses import asdict, dataclass, field, fields, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from snnbench.data.archive import write_archive
-from snnbench.data.labelled.dataset import Features, Schema, read_features, with_schema_names
+from snnbench.classification.saved_model import NewRows, Response, SavedModel
+from snnbench.data.labelled.columns import Features, Schema, read_features, with_schema_names
 from snnbench.data.labelled.preprocessing import Preprocessor
-from snnbench.data.tables.table import Table, table_of
-from snnbench.errors import InputWarning, listed, lookup, require
-from snnbench.files import replacing
+from snnbench.data.signals.recording import ReadOptions
+from snnbench.data.tables.table import Table, read_table, table_of
+from snnbench.errors import InputWarning, listed, located, lookup, require
+from snnbench.files import Data, replacing
 from snnbench.networks.codings import CODINGS, receptive_fields
 from snnbench.networks.exchange import to_nir
-from snnbench.networks.network import AveragePool, Convolution, Dense, Network, softmax
+from snnbench.networks.network import AveragePool, Convolution, Dense, Layer, Network, softmax
 from snnbench.networks.neurons import Neuron
 from snnbench.networks.simulation.simulator import Simulator, SpikingLayer
-from snnbench.space import Array
+from snnbench.space import Array, Values
 
-FORMAT_VERSION = 1
 _LAYERS = {"dense": Dense, "convolution": Convolution, "average_pool": AveragePool}
 
 
@@ -33,23 +34,33 @@ def input_values(preprocessor: Preprocessor, coding: str, features: Features) ->
 
 
 @dataclass(frozen=True, eq=False)
-class TableModel:
-    method: str
-    classes: list[str]
+class TableModel(SavedModel):
+    architecture: ClassVar[str] = "converted"
     schema: Schema
     preprocessor: Preprocessor
     network: Network
     coding: str
     timesteps: int
     spiking: list[SpikingLayer]  # one for each hidden layer; none for an ANN
-    tested: dict[str, Any] = field(default_factory=dict)  # test scores: its own, and as exported with each reset
+    tested: Values = field(default_factory=dict)  # test scores: its own, and as exported with each reset
 
     @cached_property
     def simulator(self) -> Simulator:
         return Simulator(self.network, self.coding)
 
     def inputs(self, rows: ArrayLike | Table) -> Array:
-        """What the network gets, (rows, inputs), for an array or for a DataFrame, whose columns are matched by name."""
+        """What the network gets for some rows: the input of its NIR graph.
+
+        Args:
+            rows: An array (rows, columns), or a DataFrame, whose columns are matched by name.
+
+        Returns:
+            The preprocessed values, (rows, inputs).
+
+        Example:
+            >>> model.inputs([[3.0, 0.1]]).shape
+            (1, 2)
+        """
         table = with_schema_names(rows if isinstance(rows, Table) else table_of(rows), self.schema)
         features = read_features(table, self.schema, set(self.preprocessor.names(self.schema)))
         if len(features) >= 5 and (strange := self.preprocessor.strange(features[:1000], self.schema)):
@@ -60,19 +71,58 @@ class TableModel:
     def logits(self, x: Array) -> Array:
         return self.simulator.run(x, self.timesteps, self.spiking).logits if self.spiking else self.network.logits(x)
 
+    def respond(self, rows: Features) -> Response:
+        x, multiplications = input_values(self.preprocessor, self.coding, rows), self.network.multiplications()
+        if not self.spiking:
+            return Response(softmax(self.network.logits(x)), macs=sum(multiplications))
+        activity = self.simulator.run(x, self.timesteps, self.spiking)
+        macs = multiplications[0] if self.coding == "current" else 0
+        return Response(softmax(activity.logits), activity.spikes, activity.synops, macs)
+
+    def read(self, path: Path, options: ReadOptions) -> NewRows:
+        with located(path):
+            return NewRows(read_table(path, options.part), {}, [path])
+
     def probabilities(self, rows: ArrayLike | Table) -> Array:
-        """(rows, classes)."""
+        """How likely each class is for each row.
+
+        Args:
+            rows: An array (rows, columns), or a DataFrame, whose columns are matched by name.
+
+        Returns:
+            (rows, classes), in the order of `classes`.
+
+        Example:
+            >>> model.probabilities([[3.0, 0.1]]).round().tolist()
+            [[0.0, 1.0]]
+        """
         return softmax(self.logits(self.inputs(rows)))
 
     def as_exported(self, reset: str = "hard") -> "TableModel":
-        """This model as its NIR file runs in a tool whose reset is `hard` or `subtract`."""
+        """This model as its NIR file runs in another tool.
+
+        Args:
+            reset: What a spike does to the potential in that tool: `hard` or `subtract`.
+
+        Example:
+            >>> model.as_exported("subtract").predict([[3.0, 0.1]]).tolist()
+            ['up']
+        """
         to_nir.require_exportable(self.spiking, self.coding)
         reset = lookup("reset", reset, {name: name for name in to_nir.RESETS})
         network, spiking = to_nir.folded(self.network, self.spiking, self.timesteps, reset)
         return replace(self, network=network, spiking=spiking)
 
     def export(self, path: str | Path, for_snntorch: bool = False) -> None:
-        """Write it as NIR. The graph's metadata holds the classes, the steps and the preprocessing, as JSON."""
+        """Write it as NIR. The graph's metadata holds the classes, the steps and the preprocessing, as JSON.
+
+        Args:
+            path: The file. One that exists is replaced.
+            for_snntorch: Write neurons that snnTorch imports without adding a leak.
+
+        Example:
+            >>> model.export("net.nir")
+        """
         require("nir", "exchange", "Export")
         inputs = {name: np.asarray(value).tolist() for name, value in vars(self.preprocessor).items()}
         inputs["column"] = self.preprocessor.names(self.schema)
@@ -80,70 +130,61 @@ class TableModel:
         with replacing(Path(path)) as partial:
             to_nir.write_nir(partial, self.as_exported().network, for_snntorch, {"snnbench": json.dumps(facts)})
 
-    def predict(self, rows: ArrayLike | Table) -> Array:
-        """Each row's class, as text."""
-        return np.array(self.classes)[self.probabilities(rows).argmax(axis=1)]
-
-    def pack(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        """As a JSON document and plain arrays."""
+    def parts(self) -> tuple[Data, dict[str, Array]]:
         arrays: dict[str, Array] = {}
 
-        def described(part: Any, prefix: str) -> dict[str, Any]:
-            values = {item.name: getattr(part, item.name) for item in fields(part)}
-            arrays.update({f"{prefix}.{k}": value for k, value in values.items() if isinstance(value, np.ndarray)})
+        def described(part: Preprocessor | Layer, prefix: str) -> Data:
+            """Its fields but the arrays, which go under the prefix."""
+            values = vars(part)
+            arrays.update({f"{prefix}.{name}": v for name, v in values.items() if isinstance(v, np.ndarray)})
             return {name: value for name, value in values.items() if not isinstance(value, np.ndarray)}
 
-        kinds = {kind: name for name, kind in _LAYERS.items()}
+        types = {kind: name for name, kind in _LAYERS.items()}
+        layers = enumerate(self.network.layers)
         meta = {
-            "kind": "model",
-            "format_version": FORMAT_VERSION,
-            **{name: getattr(self, name) for name in ("method", "classes", "coding", "timesteps", "tested")},
+            "coding": self.coding,
+            "timesteps": self.timesteps,
+            "tested": self.tested,
             "schema": asdict(self.schema),
             "inputs": described(self.preprocessor, "inputs"),
             "shape": self.network.shape,
-            "layers": [
-                {"type": kinds[type(p)], **described(p, f"layer{i}")} for i, p in enumerate(self.network.layers)
-            ],
+            "layers": [{"type": types[type(layer)], **described(layer, f"layer{index}")} for index, layer in layers],
             "spiking": [{"gain": layer.gain, **layer.neuron._asdict()} for layer in self.spiking],
         }
         return meta, arrays
 
     @classmethod
-    def unpack(cls, meta: dict[str, Any], arrays: Any) -> Self:
-        def own(prefix: str) -> dict[str, Any]:
+    def from_parts(cls, meta: Data, arrays: Mapping[str, Array]) -> Self:
+        def under(prefix: str) -> Data:
             return {name.partition(".")[2]: arrays[name] for name in arrays if name.startswith(f"{prefix}.")}
 
-        layers = [
-            _LAYERS[entry["type"]](**{k: tuple(v) for k, v in entry.items() if k != "type"}, **own(f"layer{index}"))
-            for index, entry in enumerate(meta["layers"])
-        ]
-        spiking = [
-            SpikingLayer(Neuron(**{k: v for k, v in s.items() if k != "gain"}), s["gain"]) for s in meta["spiking"]
-        ]
-        preprocessor = Preprocessor(**meta["inputs"], **own("inputs"))
-        network = Network(tuple(meta["shape"]), tuple(layers))
+        layers = []
+        for index, entry in enumerate(meta["layers"]):
+            sides = {name: tuple(value) for name, value in entry.items() if name != "type"}
+            layers.append(_LAYERS[entry["type"]](**sides, **under(f"layer{index}")))
+        spiking = []
+        for entry in meta["spiking"]:
+            neuron = Neuron(**{name: value for name, value in entry.items() if name != "gain"})
+            spiking.append(SpikingLayer(neuron, entry["gain"]))
         lookup("coding", meta["coding"], CODINGS)
         return cls(
-            meta["method"],
-            meta["classes"],
-            Schema(**meta["schema"]),
-            preprocessor,
-            network,
-            meta["coding"],
-            meta["timesteps"],
-            spiking,
-            meta["tested"],
+            method=meta["method"],
+            classes=meta["classes"],
+            schema=Schema(**meta["schema"]),
+            preprocessor=Preprocessor(**meta["inputs"], **under("inputs")),
+            network=Network(tuple(meta["shape"]), tuple(layers)),
+            coding=meta["coding"],
+            timesteps=meta["timesteps"],
+            spiking=spiking,
+            tested=meta["tested"],
         )
-
-    def save(self, path: str | Path) -> None:
-        write_archive(Path(path), *self.pack())
 
     def check(self) -> None:
-        """The compiled simulator trusts its shapes, so numpy tries them on one row first."""
-        blank = Features(
+        """numpy tries the shapes on one row."""
+        one_row = Features(
             np.zeros((1, len(self.schema.numeric))), np.full((1, len(self.schema.categorical)), "", object)
         )
-        outputs = self.network.activations(input_values(self.preprocessor, self.coding, blank))
+        outputs = self.network.activations(input_values(self.preprocessor, self.coding, one_row))
         if outputs[-1].shape != (1, len(self.classes)) or len(self.spiking) not in (0, len(outputs) - 1):
             raise ValueError("its layers do not match")
         if not 1 <= self.timesteps <= 4096 or any(layer.neuron.delay < 0 for layer in self.spiking):

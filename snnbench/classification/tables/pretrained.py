@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from snnbench.classification.tables.settings import PretrainedConfig, TableSettings
-from snnbench.data.labelled.dataset import TableSet
+from snnbench.data.labelled.table_set import TableSet
 from snnbench.errors import InputError, listed, located, require
 from snnbench.networks.network import Dense, Network
 

@@ -1,33 +1,25 @@
-"""The settings of `classify`."""
+"""The settings that a table's classifiers are fitted with."""
 
-import filecmp
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from snnbench.config.base import (
-    MOST_RUNS,
-    ConfigPath,
-    Experiment,
-    MethodConfig,
-    OptimizerConfig,
-    Section,
-    Several,
-    distinct,
-    one_of,
-)
-from snnbench.data.labelled.dataset import Dataset
-from snnbench.errors import InputError, lookup, require
+from snnbench.classification.settings import ClassifySettings
+from snnbench.config.base import ConfigPath, Section, Several, one_of
+from snnbench.config.methods import MethodConfig
+from snnbench.data.labelled.columns import ColumnRoles
+from snnbench.errors import InputError, require
+from snnbench.files import Data
 from snnbench.networks.codings import CODINGS
 from snnbench.networks.exchange.to_nir import RESETS
 from snnbench.networks.neurons import NEURONS
-from snnbench.networks.training.dense import Schedule
-from snnbench.optimizers import OPTIMIZERS
+from snnbench.networks.training.examples import Schedule
 from snnbench.space import settle
 
-TORCH_BASELINES = ("cnn", "rnn", "lstm")
-BASELINES = ("majority", "ann", "dsnn", "dsnn-percentile", *TORCH_BASELINES)
-POPULATION = 12  # of a tuner, unless given: a few hundred evaluations cannot feed fifty
+# The keys that only the tuners use; those that only spiking networks use; and those that any network uses.
+TUNING_KEYS = frozenset({"evaluations", "fitness"})
+SPIKING_KEYS = TUNING_KEYS | {"neuron", "timesteps", "nir"}
+NETWORK_KEYS = SPIKING_KEYS | {"coding", "network", "pretrained", "features", "max_features", "shape"}
 
 Width = Annotated[int, Field(ge=1, le=16_384)]
 
@@ -78,55 +70,20 @@ class PretrainedConfig(Section):
     unseen: bool = Field(False, description="it was trained on none of these rows, so they can supply test rows")
 
     @classmethod
-    def from_text(cls, text: str) -> dict[str, Any]:
+    def from_text(cls, text: str) -> Data:
         return {"path": text}
 
 
-class DataSource(Section):
-    """Where the labelled data is."""
+class Columns(Section):
+    ignore: Several[str] = Field([], description="columns to leave out")
+    categorical: Several[str] = Field([], description="columns of numbers that are categories")
+    keep: Several[str] = Field([], description="columns that are inputs, though they look like identifiers or clocks")
 
-    data: ConfigPath = Field(
-        description="a labelled table or time series, a folder of recordings, or a data set's name"
-    )
-    test: ConfigPath | None = Field(None, description="test rows, in the same form")
-    target: str | None = Field(None, description="the column of labels; by default class, label, target or y")
-    group: str | None = Field(
-        None, description="the column whose rows stay on one side of a split, or none; by default a repeating id"
-    )
-    series: bool | None = Field(
-        None, description="whether rows are time series; by default .ts files, UCR files and folders are"
-    )
-    part: str | None = Field(None, description="a workbook's sheet, or the variable of a MAT or NPZ file")
-
-    def check_test(self) -> None:
-        paths = [path for path in (self.data, self.test) if path and path.exists()]
-        if len(paths) == 2 and (paths[0].samefile(paths[1]) or filecmp.cmp(paths[0], paths[1], shallow=False)):
-            raise InputError(f"{self.test} is the training data itself. Leave --test out, and test rows are held back.")
+    def roles(self, target: str | None, group: str | None) -> ColumnRoles:
+        return ColumnRoles(target, group, self.ignore, self.categorical, self.keep)
 
 
-class Classifying(Experiment):
-    """What tables and time series share."""
-
-    test_share: float = Field(0.2, gt=0, lt=1, description="of the rows, where there is no test file")
-    objective: Annotated[str, one_of("objective", ("auto", "accuracy", "balanced_accuracy"))] = Field(
-        "auto", description="accuracy or balanced_accuracy; auto balances if one class has twice the rows of another"
-    )
-    runs: int = Field(10, ge=1, le=MOST_RUNS // 100, description="seeded splits; every method gets the same ones")
-
-    def changed(self, *keys: str) -> list[str]:
-        """Those of the keys that differ from their defaults."""
-        return [key for key in keys if getattr(self, key) != type(self).model_fields[key].default]
-
-    def check_split(self, dataset: Dataset) -> None:
-        if dataset.test_rows and self.changed("test_share"):
-            raise InputError(f"{dataset.name} has test rows of its own, so test_share does not apply. Remove it.")
-
-    def objective_for(self, dataset: Dataset) -> str:
-        by_counts = "balanced_accuracy" if dataset.counts.max() >= 2 * dataset.counts.min() else "accuracy"
-        return by_counts if self.objective == "auto" else self.objective
-
-
-class TableSettings(Classifying):
+class TableSettings(ClassifySettings):
     validation_share: float = Field(0.2, gt=0, lt=1, description="of the rest; at most 5000 rows")
     features: int | str = Field(
         "auto", description="inputs to keep: a number, all, or auto to choose on validation rows"
@@ -145,18 +102,8 @@ class TableSettings(Classifying):
     nir: Annotated[str, one_of("reset", RESETS)] | None = Field(
         None, description="tune and test within NIR's limits, for a tool whose reset is hard or subtract"
     )
-    baselines: Several[Annotated[str, one_of("baseline", BASELINES)]] = Field(
-        list(BASELINES[:4]), description=f"methods without tuning: {', '.join(BASELINES)}"
-    )
-    optimizers: Several[OptimizerConfig] = Field(
-        ["bfo", "abfo"], validate_default=True, description="each tunes the conversion, as the method NAME-dsnn"
-    )
     evaluations: int = Field(300, ge=1, le=10**9, description="each tuner's exact budget")
     fitness: FitnessConfig = Field(FitnessConfig(), description="what the tuners maximise")
-
-    @property
-    def tuners(self) -> dict[str, OptimizerConfig]:
-        return {f"{optimizer.method}-dsnn": optimizer for optimizer in self.optimizers}
 
     @field_validator("features")
     @classmethod
@@ -167,40 +114,17 @@ class TableSettings(Classifying):
             raise InputError(f"this should be a number above 0, all or auto, not '{value}'.")
         return str(value).casefold()
 
-    @field_validator("optimizers", mode="before")
-    @classmethod
-    def _small_populations(cls, entries: Any) -> Any:
-        def sized(entry: Any) -> Any:
-            entry = {"name": entry} if isinstance(entry, str) else entry
-            if isinstance(entry, dict) and isinstance(entry.get("name"), str) and entry.get("population") is None:
-                parameters = lookup("optimiser", entry["name"], OPTIMIZERS).parameters
-                return {**entry, **{p.name: POPULATION for p in parameters if p.name == "population"}}
-            return entry
-
-        return [sized(entry) for entry in (entries if isinstance(entries, list | tuple) else [entries])]
-
     @model_validator(mode="after")
-    def _runnable(self) -> Self:
-        distinct(
-            "method", [*self.baselines, *(f"{o.method}-dsnn" for o in self.optimizers)], "Remove one, or label it."
-        )
-        if not (self.baselines or self.optimizers):
-            raise InputError("there is no method to run. List baselines or optimizers.")
-        if self.nir and (
-            self.neuron.name != "if" or self.neuron.given["adaptation"] != 0 or self.coding in ("latency", "phase")
-        ):
+    def _consistent(self) -> Self:
+        has_plain_neurons = self.neuron.name == "if" and self.neuron.given["adaptation"] == 0
+        if self.nir and (not has_plain_neurons or self.coding in ("latency", "phase")):
             raise InputError("nir needs `if` neurons with no adaptation, and neither latency nor phase coding.")
         if self.pretrained and self.coding == "population":
             raise InputError("population coding needs a network that was trained on it. Choose another coding.")
-        trains_its_own = set(self.baselines) & set(TORCH_BASELINES)
-        if self.pretrained and (idle := self.changed("max_features", *([] if trains_its_own else ["network"]))):
-            raise InputError(f"{idle[0]} is for a network that snnbench trains, not for your own. Remove it.")
-        if self.pretrained and isinstance(self.features, int):
+        if self.pretrained and (isinstance(self.features, int) or self.max_features):
             raise InputError("your own network takes every column, so features cannot be selected. Remove the key.")
         if self.max_features and self.features != "auto":
             raise InputError("max_features bounds only `features: auto`. Remove one of the two keys.")
         if self.network.convolution:
             require("torch", "torch", "A convolutional network")
-        for baseline in set(self.baselines) & set(TORCH_BASELINES):
-            require("torch", "torch", f"The {baseline} baseline")
         return self

@@ -3,11 +3,12 @@
 import warnings
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from snnbench.data.labelled.dataset import LARGEST_INPUT, Features, Schema
+from snnbench.data.labelled.columns import Features, Schema
+from snnbench.data.labelled.dataset import LARGEST_INPUT
 from snnbench.space import Array
 
 MOST_CATEGORIES = 64  # of a column; rarer ones, and those seen once, set no input
@@ -69,6 +70,14 @@ class Preprocessor:
         return replace(self, **moved, low=np.zeros(len(low)), high=np.ones(len(low)))
 
 
+class _Input(NamedTuple):
+    column: int
+    category: str | None
+    fill: float
+    center: float
+    scale: float
+
+
 def fit_table(train: Features) -> Preprocessor:
     """Medians for gaps, standard scores for numbers, and one input for each common category. Constants are dropped."""
     with warnings.catch_warnings():
@@ -79,18 +88,21 @@ def fit_table(train: Features) -> Preprocessor:
     # Judge the spread without the most extreme rows, so that one wild value does not flatten its column.
     calm = numbers.clip(*np.quantile(numbers, [0.005, 0.995], axis=0, method="nearest")) if len(varied) else numbers
     calm = np.where(calm.std(axis=0) > 1e-12 * np.abs(calm.mean(axis=0)), calm, numbers)
-    inputs: list[tuple[Any, ...]] = [
-        (index, None, *stats)
-        for index, *stats in zip(varied, fill[varied], calm.mean(0)[varied], calm.std(0)[varied], strict=True)
-    ]
+    mean, spread = calm.mean(axis=0), calm.std(axis=0)
+    inputs = [_Input(index, None, fill[index], mean[index], spread[index]) for index in varied.tolist()]
     for index, words in enumerate(train.words.T):
-        common = Counter(words).most_common(MOST_CATEGORIES)
-        inputs += [
-            (index, word, 0, count / len(words), 0.5) for word, count in sorted(common) if 1 < count < len(words)
-        ]
-    column, category, *stats = zip(*inputs, strict=True) if inputs else ((),) * 5
-    limits = np.full(len(column), CLIP)
-    return Preprocessor(np.array(column, int), list(category), *(np.array(s, float) for s in stats), -limits, limits)  # type: ignore[call-arg]
+        for word, count in sorted(Counter(words).most_common(MOST_CATEGORIES)):
+            if 1 < count < len(words):
+                inputs.append(_Input(index, word, fill=0, center=count / len(words), scale=0.5))
+    return Preprocessor(
+        column=np.array([one.column for one in inputs], int),
+        category=[one.category for one in inputs],
+        fill=np.array([one.fill for one in inputs], float),
+        center=np.array([one.center for one in inputs], float),
+        scale=np.array([one.scale for one in inputs], float),
+        low=np.full(len(inputs), -CLIP),
+        high=np.full(len(inputs), CLIP),
+    )
 
 
 def as_given(inputs: int, center: float, scale: float) -> Preprocessor:

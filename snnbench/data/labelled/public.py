@@ -12,7 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snnbench.data.labelled.dataset import Features, Schema, TableSet, number_classes
+from snnbench.data.labelled.columns import Features, Schema
+from snnbench.data.labelled.dataset import number_classes
+from snnbench.data.labelled.table_set import TableSet
 from snnbench.errors import InputError, RunError
 from snnbench.files import COMPRESSED, data_folder, read_bytes, replacing
 from snnbench.space import Array
@@ -135,7 +137,7 @@ def table_set_of(
     names: list[str] | None,
     test_rows: int,
     shape: tuple[int, ...] | None,
-    inputs: dict[str, Path],
+    files: dict[str, Path],
 ) -> TableSet:
     names = names or [f"x{index}" for index in range(x.shape[1])]
     schema = Schema(["class", *names], "class", names, [])
@@ -148,7 +150,7 @@ def table_set_of(
         classes=classes,
         test_rows=test_rows,
         shape=shape,
-        inputs=inputs,
+        files=files,
     ).with_groups(None, [f"row {number + 1}" for number in range(test_rows)])
 
 

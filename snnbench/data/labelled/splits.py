@@ -19,21 +19,23 @@ class Split:
     test: Array
 
 
-def split(dataset: Dataset, test_share: float, validation_share: float | None, seed: int) -> Split:
+def hold_out(dataset: Dataset[object], test_share: float, validation_share: float | None, seed: int) -> Split:
     """Every class has training rows. Without groups, it has validation and test rows too."""
     rng, rows = np.random.default_rng(seed), np.arange(len(dataset.y))
     if dataset.test_rows:
         rest, test = np.split(rows, [-dataset.test_rows])
     else:
-        rest, test = _hold_out(dataset, rows, test_share, 2, rng)
+        rest, test = _held_back(dataset, rows, test_share, 2, rng)
     train, validation = rest, rest[:0]
     if validation_share:
-        train, validation = _hold_out(dataset, rest, min(validation_share, MOST_VALIDATION_ROWS / len(rest)), 1, rng)
+        train, validation = _held_back(dataset, rest, min(validation_share, MOST_VALIDATION_ROWS / len(rest)), 1, rng)
     # Training rows come in random order, so that the first few thousand are a fair sample.
     return Split(rng.permutation(train), validation, test)
 
 
-def _hold_out(dataset: Dataset, rows: Array, share: float, keep: int, rng: np.random.Generator) -> tuple[Array, Array]:
+def _held_back(
+    dataset: Dataset[object], rows: Array, share: float, keep: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """The rows that stay, in at least `keep` groups, and about a `share` of each class. A lone row is a group."""
     groups = np.unique(rows if dataset.groups is None else dataset.groups[rows], return_inverse=True)[1]
     counts = np.zeros((groups.max() + 1, len(dataset.classes)), np.int32)

@@ -1,7 +1,8 @@
 """Numbers as people write them."""
 
 import re
-from typing import Any
+
+import pandas as pd
 
 from snnbench.errors import InputError
 
@@ -29,12 +30,12 @@ def meant_as_number(cell: str) -> bool:
     return looks_numeric(cell) or bool(_DRESSED.fullmatch(cell))
 
 
-def tidy(cells: Any) -> Any:
+def tidy(cells: pd.Series) -> pd.Series:
     """A Series of numeric text without grouping spaces or typographic minus signs."""
     return cells.str.replace(_GROUPING, "", regex=True).str.replace(_MINUS, "-")
 
 
-def decimal_mark(cells: Any, separator: str) -> str:
+def decimal_mark(cells: pd.Series, separator: str) -> str:
     """The decimal mark of a table, from a Series of its numeric cells."""
     cells = tidy(cells)
     as_point, as_comma = cells.str.fullmatch(_POINT), cells.str.fullmatch(_COMMA)
@@ -52,7 +53,7 @@ def decimal_mark(cells: Any, separator: str) -> str:
     )
 
 
-def parse(cells: Any, mark: str) -> Any:
+def parse(cells: pd.Series, mark: str) -> pd.Series:
     """Floats from a Series of numeric text. What does not fit the decimal mark becomes NaN."""
     cells = tidy(cells)
     fits = cells.str.fullmatch(_POINT if mark == "." else _COMMA) | cells.str.contains("inf", case=False)

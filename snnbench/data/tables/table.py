@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from snnbench.data.tables import numbers
 from snnbench.data.tables.layout import ONE_COLUMN, SAMPLE_LINES, SPACES, Layout, cells, find_layout
@@ -50,7 +50,7 @@ def match_name(kind: str, wanted: str, names: list[str]) -> str:
 class Table:
     """Named columns. Without a header, the names are 0, 1, 2 .. The frame's index holds the file's line numbers."""
 
-    frame: Any
+    frame: pd.DataFrame
     has_header: bool
     mark: str = "."
     empty_lines: tuple[int, ...] = ()  # that were passed over between rows
@@ -59,7 +59,7 @@ class Table:
     def names(self) -> list[str]:
         return list(self.frame.columns)
 
-    def text(self, name: str) -> Any:
+    def text(self, name: str) -> pd.Series:
         """A column as a Series of stripped text, empty where a cell is."""
         column = self.frame[name]
         if column.dtype.kind == "f":
@@ -109,9 +109,9 @@ def read_table(
     return parse_table(text, in_rows, raw)
 
 
-def table_of(rows: Any) -> Table:
+def table_of(rows: ArrayLike | pd.DataFrame) -> Table:
     """A DataFrame, or an array (rows, columns), as a table whose lines count from 1."""
-    if np.ndim(rows) != 2 or not len(rows):
+    if np.ndim(rows) != 2 or not np.shape(rows)[0]:
         raise InputError(f"rows must have the shape (rows, columns), not {np.shape(rows)}.")
     frame = pd.DataFrame(rows).infer_objects()
     named = not isinstance(frame.columns, pd.RangeIndex)
@@ -169,7 +169,8 @@ def _content(text: str) -> tuple[list[str], list[int], Layout]:
             quoted = line.count('"') % 2 == 0
         elif line.startswith(("#", "% ", '"#')) and not line.startswith(("#N/A", "#DIV", "#VALUE", "#REF", "#NUM")):
             comment = comment if lines else (number, line)
-            tagged += [(number, line)] * bool(lines and not re.match(r'"?[#%]+\s', line))
+            if lines and not re.match(r'"?[#%]+\s', line):
+                tagged.append((number, line))
         elif not _BLANK.fullmatch(line):
             lines.append(line)
             line_numbers.append(number)
@@ -191,7 +192,7 @@ def _content(text: str) -> tuple[list[str], list[int], Layout]:
     return lines, line_numbers, layout
 
 
-def _parse_rows(lines: list[str], line_numbers: list[int], layout: Layout, mark: str, raw: bool) -> Any:
+def _parse_rows(lines: list[str], line_numbers: list[int], layout: Layout, mark: str, raw: bool) -> pd.DataFrame:
     separator = layout.separator
     for number, line in zip(line_numbers, lines, strict=True):
         if separator != ONE_COLUMN and (line.count(separator) != layout.width - 1 or '"' in line):
@@ -226,6 +227,6 @@ def _named_width(layout: Layout) -> int:
     return max(i + 1 for i, name in enumerate(layout.names) if name) if layout.names else layout.width
 
 
-def _is_index(name: str, column: Any) -> bool:
+def _is_index(name: str, column: pd.Series) -> bool:
     """Row numbers: distinct integers under a blank or telling header."""
     return bool(_INDEX_NAMES.fullmatch(name)) and column.dtype.kind in "iu" and column.is_unique

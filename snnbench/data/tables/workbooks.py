@@ -5,10 +5,13 @@ import io
 import warnings
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from snnbench.errors import InputError, listed, lookup
 from snnbench.files import MOST_UNPACKED_BYTES, require_file
+
+if TYPE_CHECKING:
+    from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 MOST_CELLS = 100_000_000
 
@@ -49,7 +52,7 @@ def sheet_text(path: Path, sheet: str | None) -> str:
     return text.getvalue()
 
 
-def _rows(sheet: Any) -> list[tuple[object, ...]]:
+def _rows(sheet: "ReadOnlyWorksheet") -> list[tuple[object, ...]]:
     sheet.reset_dimensions()  # some programs write a wrong size
     rows, cells = [], 0
     for row in sheet.iter_rows(values_only=True):

@@ -5,16 +5,18 @@ currents. A layer runs all its steps before the next begins, so its weights stay
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from snnbench.compiled import inner, kernel
-from snnbench.compiled.lanes import add_product, aligned, bits, choose, count_set, flags_of, load, spread, store
+from snnbench.compiled.lanes import Vector, add_product, aligned, bits, choose, count_set, flags_of, load, spread, store
+from snnbench.networks.neurons import Neuron
+from snnbench.networks.simulation.wiring import Wiring
 from snnbench.space import Array
 
 _f32 = np.float32
+Vectors = tuple[Vector, Vector, Vector, Vector]
 
 
 @inner
@@ -36,7 +38,7 @@ def _list_spikes(words: Array, events: Array) -> int:
 
 
 @inner
-def _scatter(wiring: Any, events: Array, amounts: Array, count: int, currents: Array) -> None:
+def _scatter(wiring: Wiring, events: Array, amounts: Array, count: int, currents: Array) -> None:
     """Events at one position reach the same targets, so three at a time share each load and store of a current."""
     weights, first_weight, links, link_span = wiring.weights, wiring.first_weight, wiring.links, wiring.link_span
     position, event = wiring.position, 0
@@ -61,7 +63,7 @@ def _scatter(wiring: Any, events: Array, amounts: Array, count: int, currents: A
 
 
 @inner
-def _deliver(wiring: Any, events: Array, amounts: Array, count: int, base: Array, currents: Array) -> None:
+def _deliver(wiring: Wiring, events: Array, amounts: Array, count: int, base: Array, currents: Array) -> None:
     """currents = base + each event's amount times its neuron's weights."""
     weights, first_weight = wiring.weights, wiring.first_weight
     if not wiring.dense:
@@ -84,12 +86,12 @@ def _deliver(wiring: Any, events: Array, amounts: Array, count: int, base: Array
 
 
 @inner
-def _four(array: Array, row: int) -> Any:
+def _four(array: Array, row: int) -> Vectors:
     return load(array, row), load(array, row + 1), load(array, row + 2), load(array, row + 3)
 
 
 @inner
-def _plus(sums: Any, amount: Any, terms: Any) -> Any:
+def _plus(sums: Vectors, amount: Vector, terms: Vectors) -> Vectors:
     return (
         add_product(sums[0], amount, terms[0]),
         add_product(sums[1], amount, terms[1]),
@@ -99,7 +101,7 @@ def _plus(sums: Any, amount: Any, terms: Any) -> Any:
 
 
 @kernel
-def drive(wiring: Any, values: Array, slots: Array) -> Array:
+def drive(wiring: Wiring, values: Array, slots: Array) -> Array:
     """The currents (rows, vectors, 16) that values (rows, a multiple of 16) cause at source neurons `slots`."""
     rows, sources, vectors = len(values), values.shape[1], len(wiring.bias)
     currents = aligned(rows * vectors, np.float32).reshape(rows, vectors, 16)
@@ -132,7 +134,7 @@ def count_spikes(spikes: Array) -> Array:
 
 
 @inner
-def _rest(neuron: Any, state: Array) -> None:
+def _rest(neuron: Neuron, state: Array) -> None:
     """`state` is (4, vectors, 16): the potentials, the thresholds' rises, and srm's two decays."""
     for part in range(4):
         value = spread(_f32(0 if part else neuron.start * neuron.threshold))
@@ -141,7 +143,7 @@ def _rest(neuron: Any, state: Array) -> None:
 
 
 @inner
-def _integrate_and_fire(neuron: Any, currents: Array, state: Array, spikes: Array) -> None:
+def _integrate_and_fire(neuron: Neuron, currents: Array, state: Array, spikes: Array) -> None:
     zero, leak, threshold = spread(_f32(0)), spread(_f32(neuron.leak)), spread(_f32(neuron.threshold))
     potentials, rises = state[0], state[1]
     for v in range(len(currents)):
@@ -155,12 +157,12 @@ def _integrate_and_fire(neuron: Any, currents: Array, state: Array, spikes: Arra
 
 
 @inner
-def _risen(neuron: Any, rise: Any, fired: Any) -> Any:
+def _risen(neuron: Neuron, rise: Vector, fired: Vector) -> Vector:
     return rise * spread(_f32(neuron.adaptation_decay)) + fired * spread(_f32(neuron.adaptation * neuron.threshold))
 
 
 @inner
-def _spike_response(neuron: Any, currents: Array, state: Array, spikes: Array) -> None:
+def _spike_response(neuron: Neuron, currents: Array, state: Array, spikes: Array) -> None:
     """Two decays in a row make Eq. 9's alpha kernel. A step's input has acted for one step when the step ends."""
     one, leak, threshold = spread(_f32(1)), spread(_f32(neuron.leak)), spread(_f32(neuron.threshold))
     keep = spread(_f32(math.exp(-1 / neuron.tau)))
@@ -177,7 +179,7 @@ def _spike_response(neuron: Any, currents: Array, state: Array, spikes: Array) -
 
 
 @kernel
-def run_layer(wiring: Any, neuron: Any, base: Array, incoming: Array, gains: Array) -> Array:
+def run_layer(wiring: Wiring, neuron: Neuron, base: Array, incoming: Array, gains: Array) -> Array:
     """A layer's spikes.
 
     Each step's current is `base` (rows or 1, vectors, 16), plus gains[step] times the weights of that step's
@@ -194,8 +196,8 @@ def run_layer(wiring: Any, neuron: Any, base: Array, incoming: Array, gains: Arr
 
 @inner
 def _run_rows(
-    wiring: Any,
-    neuron: Any,
+    wiring: Wiring,
+    neuron: Neuron,
     base: Array,
     incoming: Array,
     gains: Array,
@@ -225,7 +227,7 @@ def _run_rows(
 
 
 @kernel
-def run_recurrent(wiring: Any, neuron: Any, incoming: Array, lengths: Array, segments: int) -> tuple[Array, int]:
+def run_recurrent(wiring: Wiring, neuron: Neuron, incoming: Array, lengths: Array, segments: int) -> tuple[Array, int]:
     """A layer that also hears its own last spikes. `incoming` (steps, words) holds the trials end to end.
 
     Gives each neuron's spike count in each of a trial's equal segments, and the synaptic operations.

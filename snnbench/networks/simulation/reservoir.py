@@ -19,7 +19,7 @@ INPUTS_A_NEURON = 3  # channels that each neuron listens to, on average
 
 
 @dataclass(frozen=True)
-class Response:
+class ReservoirActivity:
     rates: Array  # (trials, segments * neurons): each neuron's spikes a step in each part of the trial
     spikes: float  # mean a trial, the inputs' included
     synops: float
@@ -68,7 +68,7 @@ class Reservoir:
         wiring.fan_out[: weights.shape[1]] = np.count_nonzero(weights, axis=0)
         return wiring
 
-    def run(self, trains: Sequence[Array]) -> Response:
+    def run(self, trains: Sequence[Array]) -> ReservoirActivity:
         """For each trial, its input spikes (steps, channels) of -1, 0 and 1."""
         signed, lengths = np.concatenate(trains), np.array([len(train) for train in trains])
         flags = np.pad(np.hstack([signed > 0, signed < 0]), [(0, 0), (0, -self.inputs.shape[1] % WORD)])
@@ -76,4 +76,4 @@ class Reservoir:
         counts, operations = kernels.run_recurrent(self._wiring, typed(self.neuron), words, lengths, self.segments)
         counts = counts[:, :, : len(self.bias)]
         rates = (counts * (self.segments / lengths[:, None, None])).reshape(len(trains), -1)
-        return Response(rates, float(counts.sum() + flags.sum()) / len(trains), operations / len(trains))
+        return ReservoirActivity(rates, float(counts.sum() + flags.sum()) / len(trains), operations / len(trains))

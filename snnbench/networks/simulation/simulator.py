@@ -82,7 +82,8 @@ class Simulator:
                 base = base + np.float32(layer.neuron.drive) if layer.neuron.drive else base
                 spikes = kernels.run_layer(wiring, typed(layer.neuron), base, spikes, gains)
                 base, gains = None, np.full(len(gains), float(layer.gain))
-                trains += [spikes] * keep
+                if keep:
+                    trains.append(spikes)
         # The last layer only sums, so each source's spikes can be added up first.
         currents = kernels.drive(wiring, heard * np.float32(gains[0] / len(gains)), np.arange(heard.shape[1]))
         logits = currents.reshape(len(spikes), -1)[:, : self._stages[-1].target[0]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snnbench.networks.training.dense import Rows
+from snnbench.networks.training.examples import Examples
 from snnbench.space import Array
 
 FOLDS = 5
@@ -27,9 +27,9 @@ def fit_readout(x: Array, y: Array, classes: int, groups: Array | None, balanced
     from sklearn.linear_model import Ridge
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-    everything = Rows.weighted(x, y, balanced)
+    everything = Examples(x, y, balanced)
     x, y, groups = x[:MOST_JUDGED], y[:MOST_JUDGED], None if groups is None else groups[:MOST_JUDGED]
-    rows = Rows.weighted(x, y, balanced)
+    rows = Examples(x, y, balanced)
     targets, penalties = np.eye(classes)[y], _PENALTIES * (x.var(axis=0).sum() or 1)
     count = min(FOLDS, np.bincount(y).max(), len(y) if groups is None else len(set(groups)))
     folds = (StratifiedKFold if groups is None else StratifiedGroupKFold)(

@@ -4,14 +4,13 @@ import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
 from snnbench.networks.network import AveragePool, Convolution, Dense, Layer, Network, Shape
-from snnbench.networks.training.dense import Rows, Schedule, stop_early
+from snnbench.networks.training.examples import Examples, Schedule, stop_early
 from snnbench.space import Array
 
 RECURRENT_STEPS = 16  # at most: a row's values are cut into this many steps
@@ -33,12 +32,12 @@ def _repeatable(seed: int) -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def _logits(module: Any, x: Array) -> Array:
+def _logits(module: nn.Module, x: Array) -> Array:
     with torch.no_grad():
         return np.concatenate([module(part).numpy() for part in torch.tensor(x).split(256)])
 
 
-def _fit(module: Any, train: Rows, validation: Rows, schedule: Schedule) -> tuple[float, Any]:
+def _fit(module: nn.Module, train: Examples, validation: Examples, schedule: Schedule) -> tuple[float, nn.Module]:
     """As `train_dense` does it: Adam, an L2 penalty, and a running mean of the weights."""
     x, y, weights = torch.tensor(train.x), torch.tensor(train.y), torch.tensor(train.weights, dtype=torch.float32)
     size = schedule.batch_size(len(y))
@@ -46,7 +45,7 @@ def _fit(module: Any, train: Rows, validation: Rows, schedule: Schedule) -> tupl
     mean = copy.deepcopy(module)
     share = max(0.4 / math.ceil(len(y) / size), 0.01)
 
-    def epoch() -> tuple[float, Any]:
+    def epoch() -> tuple[float, nn.Module]:
         for batch in torch.randperm(len(y)).split(size):
             optimizer.zero_grad()
             (
@@ -62,8 +61,8 @@ def _fit(module: Any, train: Rows, validation: Rows, schedule: Schedule) -> tupl
 
 
 def train_convolutional(
-    train: Rows,
-    validation: Rows,
+    train: Examples,
+    validation: Examples,
     classes: int,
     hidden: Sequence[int],
     schedule: Schedule,
@@ -75,7 +74,7 @@ def train_convolutional(
 ) -> tuple[float, Network]:
     """Blocks of convolution, ReLU and average pooling, then dense layers. A side of length 1 is left alone."""
     with _repeatable(seed):
-        modules: list[Any] = [nn.Unflatten(1, shape)]
+        modules: list[nn.Module] = [nn.Unflatten(1, shape)]
         inputs, *sides = shape
         for outputs in channels:
             size = tuple(kernel if side > 1 else 1 for side in sides)
@@ -111,13 +110,13 @@ class _Recurrent(nn.Module):
         self.cell = (nn.LSTM if kind == "lstm" else nn.RNN)(self.width, RECURRENT_UNITS, batch_first=True)
         self.out = nn.Linear(RECURRENT_UNITS, classes)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
         steps = nn.functional.pad(x, (-x.shape[1] % self.width, 0)).reshape(len(x), -1, self.width)
         return self.out(self.cell(steps)[0][:, -1])
 
 
 def train_recurrent(
-    kind: str, train: Rows, validation: Rows, classes: int, schedule: Schedule, seed: int
+    kind: str, train: Examples, validation: Examples, classes: int, schedule: Schedule, seed: int
 ) -> Callable[[Array], Array]:
     """An `rnn` or `lstm` that reads a row as a sequence. Gives a function from rows to logits."""
     with _repeatable(seed):

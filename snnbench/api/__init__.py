@@ -1,0 +1,24 @@
+"""The commands' work as functions on arrays. They return records, and neither print nor write."""
+
+from snnbench.api.classifying import classify
+from snnbench.api.comparing import compare_methods, optimize
+from snnbench.api.encoding import decode, encode
+from snnbench.classification.models import load_model
+from snnbench.errors import InputError, RunError
+from snnbench.signal_encoding.spike_file import Encoding
+from snnbench.signal_encoding.stream import Stream
+from snnbench.space import Range
+
+__all__ = [
+    "Encoding",
+    "InputError",
+    "Range",
+    "RunError",
+    "Stream",
+    "classify",
+    "compare_methods",
+    "decode",
+    "encode",
+    "load_model",
+    "optimize",
+]

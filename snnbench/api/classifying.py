@@ -1,0 +1,148 @@
+"""`classify`."""
+
+from collections.abc import Callable, Iterable, Sequence, Sized
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from snnbench.api.running import refuse_keys, run_plan
+from snnbench.classification.models import best_runs, model_in
+from snnbench.classification.saved_model import SavedModel
+from snnbench.classification.series.plan import SeriesExperiment, plan_series
+from snnbench.classification.tables.plan import TableExperiment, plan_table
+from snnbench.classification.tables.pretrained import read_network
+from snnbench.classification.tables.settings import Columns
+from snnbench.config.base import validate
+from snnbench.config.experiment import Experiment
+from snnbench.data.labelled.columns import ADDED_GROUPS, ADDED_LABELS
+from snnbench.data.labelled.table_set import read_table_set
+from snnbench.data.labelled.trials import Trials, series_set, trials_of
+from snnbench.data.tables.table import Table, table_of
+from snnbench.errors import InputError
+from snnbench.experiments.sweep import plan_sweep
+from snnbench.files import Data
+from snnbench.runner.plan import Plan
+from snnbench.runner.results import rows_of
+
+if TYPE_CHECKING:
+    import torch
+
+Rows: TypeAlias = ArrayLike | pd.DataFrame | Sequence[ArrayLike]
+E = TypeVar("E", bound=Experiment)
+
+
+@dataclass(frozen=True)
+class Classification:
+    scores: pd.DataFrame  # one row for each method and run, as in runs.csv
+    models: dict[str, SavedModel]  # each method's best on validation rows
+
+
+class _Part(NamedTuple):
+    rows: Rows
+    labels: ArrayLike
+    groups: ArrayLike | None = None
+
+
+def classify(
+    x: Rows,
+    y: ArrayLike,
+    *,
+    test: tuple[Rows, ArrayLike] | None = None,
+    groups: ArrayLike | None = None,
+    model: "torch.nn.Module | str | Path | None" = None,
+    runs: int = 1,
+    seed: int = 1,
+    jobs: int | None = 1,
+    **settings: object,
+) -> Classification:
+    """Train spiking classifiers and their baselines, and test them all on the same rows.
+
+    Args:
+        x: An array (rows, columns) or a DataFrame. With `series=True`, trials, each (samples,) or (samples, channels).
+        y: One label for each row.
+        test: A pair like (x, y). Without it, a fifth of the rows is held back.
+        groups: One for each row, such as its subject. No split parts a group.
+        model: Your own trained network for a table: a PyTorch module, whose input `shape` must be given unless it is
+            flat, or the path of an ONNX file.
+        runs: Seeded splits.
+        seed: From which every run's seed derives.
+        jobs: Worker processes; None for one on each core.
+        settings: Further keys of the command's config, such as `timesteps=4` or `neuron="lif"`.
+
+    Returns:
+        The `scores` of every method and run, and each method's best of its `models`.
+
+    Example:
+        >>> x = np.random.default_rng(0).normal(size=(100, 2))
+        >>> result = snnbench.classify(x, x[:, 0] > 0, timesteps=4, evaluations=20)
+        >>> result.models["abfo-dsnn"].predict([[2.0, 0.0]]).tolist()
+        ['True']
+    """
+    refuse_keys(settings, "command", "out")
+    parts = {"x": _Part(x, y, groups)} | ({"test": _Part(*test)} if test else {})
+    for place, part in parts.items():
+        shape = (len(cast(Sized, part.rows)),)
+        if np.shape(part.labels) != shape or (part.groups is not None and np.shape(part.groups) != shape):
+            raise InputError(f"{place} has {shape[0]} rows, so its labels and groups need the shape {shape}.")
+    data: Data = settings | {"runs": runs, "seed": seed}
+    if not data.pop("series", False):
+        plan = _table_plan(parts, model, data)
+    elif model is None:
+        plan = _series_plan(parts, data)
+    else:
+        raise InputError("model is a network for a table, so it does not go with series=True.")
+    records = run_plan(plan, jobs)
+    methods = {method: [record for record in records if record.key.method == method] for method in plan.methods}
+    models = {method: model_in(record) for method, record in best_runs(methods).items()}
+    return Classification(pd.DataFrame(rows_of(records)), models)
+
+
+def _swept(config: type[E], data: Data, plan: Callable[[E], Plan]) -> Plan:
+    return plan_sweep(config, data, Path(), lambda variant: plan(validate(config, variant)))
+
+
+def _trials(part: _Part, rate: float | None) -> Trials:
+    series = [np.asarray(trial, float) for trial in cast(Iterable[ArrayLike], part.rows)]
+    trials = trials_of(series, list(map(str, np.asarray(part.labels))))
+    groups = None if part.groups is None else list(map(str, np.asarray(part.groups)))
+    return replace(trials, layout=replace(trials.layout, rate=rate), groups=groups)
+
+
+def _series_plan(parts: dict[str, _Part], data: Data) -> Plan:
+    rate = data.pop("rate", None)
+    dataset = series_set("data", *(_trials(part, rate) for part in parts.values()))
+    return _swept(SeriesExperiment, data, lambda settings: plan_series(settings, dataset))
+
+
+def _table(part: _Part) -> Table:
+    table = table_of(part.rows)
+    added = {ADDED_LABELS: np.asarray(part.labels)}
+    if part.groups is not None:
+        added[ADDED_GROUPS] = np.asarray(part.groups)
+    return replace(table, frame=table.frame.join(pd.DataFrame(added, table.frame.index)))
+
+
+def _table_plan(parts: dict[str, _Part], model: "torch.nn.Module | str | Path | None", data: Data) -> Plan:
+    columns = validate(Columns, {key: data.pop(key) for key in Columns.model_fields if key in data})
+    if parts["x"].groups is not None and "group" in data:
+        raise InputError("give either groups or the name of their column as group, not both.")
+    group = data.pop("group", None) if parts["x"].groups is None else ADDED_GROUPS
+    tables = {place: _table(part) for place, part in parts.items()}
+    dataset = read_table_set("data", tables, columns.roles(ADDED_LABELS, group))
+
+    def plan(settings: TableExperiment) -> Plan:
+        if settings.pretrained and settings.pretrained.path:
+            raise InputError("give your network as model=, not as pretrained.path.")
+        if model is None:
+            return plan_table(settings, dataset)
+        if isinstance(model, str | Path):
+            return plan_table(settings, dataset, read_network(Path(model)))
+        from snnbench.networks.exchange.from_torch import from_module
+
+        return plan_table(settings, dataset, from_module(model, tuple(settings.shape or [len(dataset.schema.numeric)])))
+
+    return _swept(TableExperiment, data if model is None else {"pretrained": {}} | data, plan)

@@ -1,0 +1,75 @@
+"""Opens saved models of every kind, and chooses those that a result keeps."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from snnbench.classification.evaluation import ClassifierDetails
+from snnbench.classification.saved_model import FORMAT_VERSION, SavedModel
+from snnbench.classification.series.model import SeriesModel
+from snnbench.classification.tables.model import TableModel
+from snnbench.data.archive import read_archive
+from snnbench.errors import InputError, located, lookup
+from snnbench.files import Data
+from snnbench.runner.plan import Record
+from snnbench.space import Array
+
+_KINDS: list[type[SavedModel]] = [TableModel, SeriesModel]
+ARCHITECTURES = {kind.architecture: kind for kind in _KINDS}
+
+
+def _migrated(meta: Data) -> Data:
+    """The files of release 0.1.0 do not name their architecture."""
+    return {"architecture": "reservoir" if "reservoir" in meta else "converted"} | meta
+
+
+def _unpacked(meta: Data, arrays: Mapping[str, Array]) -> SavedModel:
+    meta = _migrated(meta)
+    return lookup("architecture", meta["architecture"], ARCHITECTURES).from_parts(meta, arrays)
+
+
+def load_model(path: str | Path) -> SavedModel:
+    """Open a model that `classify` saved.
+
+    Args:
+        path: The model's file, or a result folder that holds a `model.npz`.
+
+    Returns:
+        A model of a table or of time series. Both have `predict`, `probabilities`, `classes` and `save`.
+
+    Example:
+        >>> model.save("model.npz")
+        >>> snnbench.load_model("model.npz").classes
+        ['down', 'up']
+    """
+    path = Path(path, "model.npz") if Path(path).is_dir() else Path(path)
+    with located(path):
+        meta, arrays = read_archive(path, "model", FORMAT_VERSION)
+        try:
+            model = _unpacked(meta, arrays)
+            model.check()
+        except (KeyError, TypeError, ValueError, IndexError, ArithmeticError, AttributeError) as error:
+            raise InputError(f"the model file is damaged ({error}).") from None
+    return model
+
+
+def model_in(record: Record) -> SavedModel:
+    return _unpacked(ClassifierDetails.of(record).model or {}, record.outcome.arrays)
+
+
+def _loss(record: Record) -> float:
+    return ClassifierDetails.of(record).validation_loss or 0.0
+
+
+def best_runs(methods: Mapping[str, list[Record]]) -> dict[str, Record]:
+    """For each method that saves models, its run with the lowest validation loss. Test rows have no say."""
+    saving = {method: runs for method, runs in methods.items() if ClassifierDetails.of(runs[0]).model}
+    return {method: min(reversed(runs), key=_loss) for method, runs in saving.items()}
+
+
+def featured_method(featured: list[str], methods: Mapping[str, list[Record]]) -> str:
+    """The method that a result is about. Of a sweep's variants, it is the one with the lowest mean validation loss."""
+    with_model = list(best_runs(methods))
+    variants = [method for method in featured if method in with_model] or with_model[-1:]
+    return min(variants, key=lambda method: np.mean([_loss(run) for run in methods[method]]), default=list(methods)[-1])

@@ -1,0 +1,76 @@
+"""The runs of `classify`: every method on every split."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from snnbench.classification.evaluation import evaluate
+from snnbench.classification.fold import AnyFold
+from snnbench.classification.method import F, Method
+from snnbench.classification.settings import ClassifySettings
+from snnbench.config.base import distinct
+from snnbench.data.labelled.dataset import Dataset
+from snnbench.data.labelled.splits import Split, hold_out
+from snnbench.errors import InputError, InputWarning, require
+from snnbench.runner.plan import Key, Outcome, Plan, Run, seed_for
+from snnbench.space import Array
+
+
+def plan_runs(
+    dataset: Dataset[object],
+    settings: ClassifySettings,
+    validation_share: float | None,
+    methods: Sequence[Method[F]],
+    make_fold: Callable[[Array, Array, int], F],
+) -> Plan:
+    """`make_fold` takes a split's training rows, its validation rows and its seed."""
+    _check(methods)
+    seeds = [seed_for(settings.seed, dataset.name, "split", run) for run in range(settings.runs)]
+    splits = [hold_out(dataset, settings.test_share, validation_share, seed) for seed in seeds]
+    runs = []
+    for number, (split, seed) in enumerate(zip(splits, seeds, strict=True)):
+        fold = make_fold(split.train, split.validation, seed)
+        for method in methods:
+            key, work = Key(dataset.name, method.name, number), partial(_run, method, fold, split)
+            runs.append(Run(key, work, bundle=fold, seed="own" if method.optimizer else seed))
+    for note in dataset.notes:
+        warnings.warn(note, InputWarning, stacklevel=1)
+    return settings.recorded_in(
+        Plan(
+            "classify",
+            runs,
+            settings.objective,
+            methods={method.name: method.optimizer.model_dump() if method.optimizer else {} for method in methods},
+            problems={dataset.name: dataset.fingerprint},
+            inputs=dataset.files,
+            unaffected={method.name: set(method.unaffected_by) for method in methods},
+            featured=[method.name for method in methods if method.saves_model][-1:],
+            notes=list(dataset.notes),
+        )
+    )
+
+
+def _check(methods: Sequence[Method[F]]) -> None:
+    if not methods:
+        raise InputError("there is no method to run. List baselines or optimizers.")
+    distinct("method", (method.name for method in methods), "Remove one, or label it.")
+    for method in methods:
+        if method.needs:
+            require(*method.needs, f"The {method.name} baseline")
+
+
+@lru_cache(maxsize=1)
+def _working_copy(fold: AnyFold) -> AnyFold:
+    """The runs of one split fill a copy of their fold with the work that they share, so that the plan stays light."""
+    return replace(fold)
+
+
+def _run(method: Method[Any], fold: AnyFold, split: Split, seed: int) -> Outcome:
+    import sklearn.neural_network  # noqa: F401  (its libraries must be loaded before their threads are limited)
+
+    with threadpool_limits(1):  # the number of threads would change the last digits
+        return evaluate(method.fit(_working_copy(fold), seed), fold.dataset, split, fold.settings.objective)

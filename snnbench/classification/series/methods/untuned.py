@@ -1,0 +1,16 @@
+"""The encoder as people use it without tuning. It is not held to the budget."""
+
+from snnbench.classification.method import Classifier, Method
+from snnbench.classification.series.fold import SeriesFold
+from snnbench.classification.series.settings import SEARCH_KEYS
+from snnbench.space import Array
+
+
+def fit(fold: SeriesFold, seed: int) -> Classifier[list[Array]]:
+    space = fold.space
+    middle = space.values((space.low + space.high) / 2)
+    usual = fold.encoder.usual(fold.joined_signal)
+    return fold.classifier("untuned", middle | {name: value for name, value in usual.items() if name in space.ranges})
+
+
+METHOD = Method("untuned", "The encoder's customary parameters", fit, SEARCH_KEYS | {"max_afr"}, saves_model=True)

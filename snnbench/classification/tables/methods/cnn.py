@@ -1,0 +1,18 @@
+"""A convolutional network, without spikes."""
+
+from snnbench.classification.method import Classifier, Method
+from snnbench.classification.tables.fold import TableFold
+from snnbench.classification.tables.settings import SPIKING_KEYS
+from snnbench.data.labelled.columns import Features
+
+CHANNELS = [16, 32]  # where the config's own network has no convolution
+
+
+def fit(fold: TableFold, seed: int) -> Classifier[Features]:
+    own = fold.settings.network
+    network = fold.network if own.convolution else fold.train_network(own.model_copy(update={"convolution": CHANNELS}))
+    model = fold.model("cnn", spiking=[], network=network)
+    return Classifier(model.respond, fold.validation.loss(network.logits(fold.validation.x)))
+
+
+METHOD = Method("cnn", "A convolutional network, without spikes", fit, SPIKING_KEYS, needs=("torch", "torch"))

@@ -1,0 +1,20 @@
+"""The conversion that does well without tuning, and that the tuners start from."""
+
+from snnbench.classification.method import Classifier, Method
+from snnbench.classification.tables.converted import converted
+from snnbench.classification.tables.fold import TableFold
+from snnbench.classification.tables.settings import TUNING_KEYS
+from snnbench.data.labelled.columns import Features
+
+
+def fit(fold: TableFold, seed: int) -> Classifier[Features]:
+    return converted(fold, "dsnn-percentile", fold.levels.percentile, fold.untuned(start=0.5))
+
+
+METHOD = Method(
+    "dsnn-percentile",
+    "Thresholds at the 99.9th percentile, potentials starting at half of that",
+    fit,
+    TUNING_KEYS,
+    saves_model=True,
+)

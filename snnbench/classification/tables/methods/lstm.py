@@ -1,0 +1,11 @@
+"""An LSTM that reads a row as a sequence, without spikes."""
+
+from functools import partial
+
+from snnbench.classification.method import Method
+from snnbench.classification.tables.methods.rnn import fit_recurrent
+from snnbench.classification.tables.settings import SPIKING_KEYS
+
+METHOD = Method(
+    "lstm", "An LSTM, without spikes", partial(fit_recurrent, "lstm"), SPIKING_KEYS, needs=("torch", "torch")
+)

@@ -1,0 +1,40 @@
+"""How a command hands over what it made."""
+
+from pathlib import Path
+
+from snnbench.cli.flags import OutputFlags
+from snnbench.errors import InputError, listed
+from snnbench.files import Data, format_of, is_among, strict_json
+from snnbench.report import terminal
+from snnbench.report.blocks import Block
+from snnbench.report.documents import write_report
+from snnbench.runner.folder import ResultFolder
+
+
+def writable(path: Path, force: bool, inputs: list[Path], *suffixes: str) -> Path:
+    if is_among(path, inputs):
+        raise InputError(f"{path} is an input of this command, so it is not replaced. Change --out.")
+    if suffixes and format_of(path) not in suffixes:
+        raise InputError(f"{path} would hold {suffixes[0][1:].upper()}, so its name should end in {suffixes[0]}.")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, but --out takes a file here.")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists. Choose another --out, or replace it with --force.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def present(blocks: list[Block], document: Data, folder: Path, files: list[str], output: OutputFlags) -> None:
+    if output.json:
+        print(strict_json({"folder": str(folder), **document}), end="")
+    elif not output.quiet:
+        terminal.show(blocks)
+        names = dict.fromkeys(name.partition("/")[0] for name in files if not name.endswith(".pdf"))
+        print(f"Results in {folder}: {listed(names)}")
+
+
+def publish_report(folder: ResultFolder, blocks: list[Block], sources: list[Path]) -> list[str]:
+    """Gives the names of the files."""
+    with folder.publishing() as draft:
+        write_report(draft.path, folder.path.resolve().name, folder.manifest, blocks, sources)
+    return draft.names

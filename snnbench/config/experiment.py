@@ -1,0 +1,64 @@
+"""What the config of every experiment has, and what of it a plan records."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from snnbench.config.base import ConfigPath, Section
+from snnbench.config.roles import Role, keys_with
+from snnbench.config.yaml_text import dump_yaml
+from snnbench.errors import InputError
+from snnbench.runner.plan import Plan
+
+MOST_RUNS = 1_000_000
+
+
+class Experiment(Section):
+    command: Annotated[str | None, Role.COMMAND] = Field(
+        None, description="the command that `snnbench run` gives this config to"
+    )
+    sweep: Annotated[dict[str, object] | None, Role.COMMAND] = Field(
+        None, description="keys to vary, each over a list: {timesteps: [2, 4, 8]}"
+    )
+    seed: int = Field(1, ge=0, description="every run's seed derives from this one")
+    jobs: Annotated[int | None, Role.COMMAND] = Field(
+        None, ge=1, le=4096, description="worker processes; by default one a core"
+    )
+    out: Annotated[ConfigPath | None, Role.COMMAND] = Field(
+        None, description="the result folder; by default a new one under results/"
+    )
+
+    def recorded_in(self, plan: Plan) -> Plan:
+        """The plan with this config's seed, settings and paths."""
+        steering = keys_with(type(self), Role.COMMAND)
+        extending = keys_with(type(self), Role.METHODS, Role.MORE_RUNS)
+
+        def config_text(folder: Path) -> str:
+            data = self.model_dump(mode="json", exclude=steering, exclude_none=True, context={"folder": folder})
+            return dump_yaml({"command": plan.command, **data})
+
+        return replace(
+            plan,
+            seed=self.seed,
+            settings=self.model_dump(mode="json", exclude=steering | extending, exclude_none=True),
+            paths=list(_paths_in([value for key, value in self if key not in steering])),
+            config_text=config_text,
+        )
+
+
+def check_run_count(count: int) -> None:
+    if count > MOST_RUNS:
+        raise InputError(f"this makes more than {MOST_RUNS:,} runs, the limit. Split the experiment.")
+
+
+def _paths_in(value: object) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, Section):
+        yield from _paths_in([item for _, item in value])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _paths_in(item)

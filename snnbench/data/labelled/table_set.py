@@ -1,0 +1,84 @@
+"""A labelled table as a data set."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from snnbench.data.labelled import copies
+from snnbench.data.labelled.columns import (
+    ColumnRoles,
+    Features,
+    Schema,
+    read_features,
+    read_groups,
+    read_labels,
+    read_schema,
+    with_schema_names,
+)
+from snnbench.data.labelled.dataset import Dataset, Groups, number_classes
+from snnbench.data.tables.table import Table
+from snnbench.errors import InputError, located
+from snnbench.space import Array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TableSet(Dataset[Features]):
+    schema: Schema
+    features: Features
+    shape: tuple[int, ...] | None = None  # of an image or sequence that a row holds
+
+    def at(self, rows: Array) -> Features:
+        return self.features[rows]
+
+    @property
+    def fingerprint(self) -> str:
+        sha = hashlib.sha256(np.ascontiguousarray(self.features.numbers).data)
+        sha.update(self.y.tobytes() + "\0".join(self.features.words.ravel()).encode())
+        return sha.hexdigest()[:16]
+
+    def with_groups(self, groups: Groups | None, places: Sequence[str]) -> Self:
+        numbers, words = self.features.numbers, self.features.words
+        rows = ((numbers[row] + 0).tobytes() + "\0".join(words[row]).encode() for row in range(len(self.y)))
+        firsts = copies.first_copies(rows)
+        has_copies = bool((firsts != np.arange(len(firsts))).any())
+        return self.grouped(groups, firsts, has_copies and copies.are_expected(firsts, [*numbers.T, *words.T]), places)
+
+
+def read_table_set(name: str, tables: dict[str, Table], roles: ColumnRoles) -> TableSet:
+    """From a table and, if there is a second, its test rows. The keys name them in messages."""
+    first = next(iter(tables))
+    with located(first):
+        schema, identifiers = read_schema(tables[first], roles)
+        group = roles.group_in(tables[first]) if roles.group else identifiers.group
+    parts: list[Features] = []
+    labels: list[pd.Series] = []
+    group_of_row: list[str] = []
+    for place, table in tables.items():
+        with located(place):
+            table = with_schema_names(table, schema) if parts else table
+            if schema.target not in table.names:
+                raise InputError(f"the test rows have no column '{schema.target}' of labels.")
+            parts.append(read_features(table, schema))
+            labels.append(read_labels(table, schema.target))
+            group_of_row += read_groups(table, group, required=bool(roles.group))
+    y, classes = number_classes(pd.concat(labels))
+    dataset = TableSet(
+        name=name,
+        y=y,
+        classes=classes,
+        test_rows=sum(map(len, parts[1:])),
+        notes=tuple(identifiers.notes),
+        schema=schema,
+        features=Features(np.concatenate([p.numbers for p in parts]), np.concatenate([p.words for p in parts])),
+    )
+    with located(first):
+        dataset.check_classes(f"'{schema.target}'")
+        if not (schema.numeric or schema.categorical):
+            left_out = "".join(f" It has {note}" for note in identifiers.notes)
+            raise InputError(f"there is no column to learn from beside '{schema.target}'.{left_out}")
+        groups = Groups(np.array(group_of_row), None if roles.group else group) if group else None
+        return dataset.with_groups(groups, [f"line {line}" for own in labels[1:] for line in own.index])

@@ -1,0 +1,58 @@
+"""An encoder's parameters on one whole channel, as a task for the optimisers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from snnbench.data.signals.channel import Channel
+from snnbench.encoders.base import Encoder
+from snnbench.errors import RunError
+from snnbench.experiments.task import Measure, Measured
+from snnbench.optimizers.loop import Optimum
+from snnbench.runner.plan import Outcome
+from snnbench.signal_encoding.goal import Goal
+from snnbench.signal_encoding.outcome import outcome_of
+from snnbench.signal_encoding.scorer import Scorer
+from snnbench.space import Array, Space
+
+
+@dataclass(frozen=True)
+class EncodingTask:
+    channel: Channel
+    encoder: Encoder
+    space: Space
+    goal: Goal
+
+    @property
+    def maximize(self) -> bool:
+        return self.goal.maximize
+
+    def measure(self) -> Measure:
+        scorer = Scorer(self.encoder, [self.channel.samples()], self.channel.rate or 1.0, self.goal.objective)
+
+        def measured(points: Array) -> Measured:
+            fidelity = scorer(self.space.population(points))
+            return Measured(*self.goal.judge(fidelity), fidelity.afr)
+
+        return measured
+
+    def outcome(self, optimum: Optimum) -> Outcome:
+        if not optimum.feasible:
+            raise RunError(
+                f"none of the {optimum.evaluations} candidates kept the limit of --max-afr or --min-snr. "
+                "Loosen it, or widen the parameters' ranges."
+            )
+        signal, rate = self.channel.samples(), self.channel.rate or 1.0
+        train = self.encoder.encode(signal, rate, optimum.parameters)
+        rebuilt = self.encoder.decode(train, len(signal), rate)
+        outcome = outcome_of(self.channel, self.encoder, train, rebuilt, self.goal.metric)
+        return replace(
+            outcome,
+            evaluations=optimum.evaluations,
+            parameters=optimum.parameters,
+            trace=optimum.trace,
+            details=outcome.details.with_(at_edge=self.space.at_edge(optimum.parameters) if np.ptp(signal) else []),
+        )
+
+    def comparable(self, score: float) -> float:
+        return score

@@ -1,0 +1,58 @@
+"""Turns the one parameter that thins an encoder's spikes, until the goal's limit is only just kept."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from snnbench.signal_encoding.goal import Fidelity, Goal
+from snnbench.signal_encoding.scorer import Scorer
+from snnbench.space import Range, Values, alone
+
+PASSES = 12
+CLOSE = 0.004  # an excess that is as good as none
+ENOUGH_SAMPLES = (
+    24_576  # over all passes. Short signals are cheap and erratic, so they get more, and the luckiest counts
+)
+
+
+class _Setting(NamedTuple):
+    position: float  # the dial's logarithm
+    excess: float  # of spikes, or of SNR, over the limit; a higher dial lowers it
+
+
+def turn_dial(scorer: Scorer, values: Values, limits: Range, goal: Goal) -> list[tuple[Values, Fidelity]]:
+    """Every setting that was tried, starting from `values`."""
+    dial = str(scorer.encoder.dial)
+    position = math.log(values[dial])
+    tried = []
+    above: _Setting | None = None  # the latest setting on either side of the limit
+    below: _Setting | None = None
+    for passes in range(1, 3 * PASSES + 1):
+        values = values | {dial: min(max(math.exp(position), limits.min), limits.max)}
+        fidelity = scorer(alone(values))
+        tried.append((values, fidelity))
+        latest = _Setting(position, _excess(fidelity, goal))
+        if latest.excess > 0:
+            above = latest
+        else:
+            below = latest
+
+        kept = below if goal.min_snr is None else above
+        if kept and (passes >= PASSES or (abs(kept.excess) < CLOSE and scorer.size * passes > ENOUGH_SAMPLES)):
+            break
+        if above and below:
+            margin = CLOSE / 2 if goal.min_snr is None else -CLOSE / 2  # aim just inside the limit
+            share = (above.excess + margin) / (above.excess - below.excess)
+            position = above.position + (below.position - above.position) * min(max(share, 0.1), 0.9)
+        else:
+            stride = (2.5 * abs(latest.excess) + 0.01) * 1.6 ** (passes - 1)
+            position += math.copysign(min(stride, 3), latest.excess or -1)
+    return tried
+
+
+def _excess(fidelity: Fidelity, goal: Goal) -> float:
+    """In units that the dial's logarithm moves about one for one."""
+    if goal.min_snr is None:
+        return math.log(max(fidelity.afr[0], 1e-9) / (goal.max_afr or 1))
+    return float(np.nan_to_num(fidelity.snr[0] - goal.min_snr, nan=-30).clip(-30, 30)) / 4

@@ -1,0 +1,68 @@
+"""What an encoding aims for, and how near a candidate comes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from snnbench.errors import RunError
+from snnbench.metrics import LOWER_IS_BETTER
+from snnbench.space import Array
+
+DEFAULT_AFR = 1 / 3
+
+
+class Fidelity(NamedTuple):
+    """One entry a candidate. Over several signals: the mean score and rate, and the highest loss."""
+
+    score: Array
+    afr: Array
+    loss: Array  # the squared error, over the signal's variation about its mean
+
+    @property
+    def snr(self) -> Array:
+        with np.errstate(divide="ignore"):
+            return -10 * np.log10(self.loss)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Fidelity"]) -> "Fidelity":
+        return cls(*np.concatenate(list(parts), axis=1))
+
+    def of(self, candidate: int) -> "Fidelity":
+        return Fidelity(*(column[[candidate]] for column in self))
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The best `objective` within `max_afr`; or, with `min_snr`, the fewest spikes that reach it."""
+
+    objective: str = "snr_centered"
+    max_afr: float | None = None
+    min_snr: float | None = None
+
+    @property
+    def metric(self) -> str:
+        return self.objective if self.min_snr is None else "afr"
+
+    @property
+    def maximize(self) -> bool:
+        return self.metric not in LOWER_IS_BETTER
+
+    def judge(self, fidelity: Fidelity) -> tuple[Array, Array | float]:
+        """Scores, and how far each candidate breaks the limits."""
+        breach = 0.0 if self.max_afr is None else np.maximum(fidelity.afr - self.max_afr, 0)
+        if self.min_snr is None:
+            return fidelity.score, breach
+        return fidelity.afr, breach + np.nan_to_num(self.min_snr - fidelity.snr, nan=1e3).clip(0, 1e3)
+
+    def ranking(self, fidelity: Fidelity) -> Array:
+        """Candidates' numbers, best first; those that keep the limits come before all others."""
+        scores, breach = self.judge(fidelity)
+        return np.lexsort((fidelity.afr, -scores if self.maximize else scores, np.broadcast_to(breach, len(scores))))
+
+    def require(self, snr: float, afr: float) -> None:
+        if self.min_snr is not None and not snr >= self.min_snr:
+            raise RunError(f"the best SNR found is {snr:.2f} dB, below {self.min_snr:g}. Lower --min-snr.")
+        if self.max_afr is not None and afr > self.max_afr:
+            raise RunError(f"the lowest firing rate found is {afr:.4g}, above {self.max_afr:.4g}. Raise --max-afr.")

@@ -1,0 +1,94 @@
+"""What the runs of `classify` show."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from snnbench.classification.evaluation import ClassifierDetails
+from snnbench.classification.method import LayerActivity
+from snnbench.classification.models import best_runs, featured_method, model_in
+from snnbench.classification.tables.model import TableModel
+from snnbench.metrics import LOWER_IS_BETTER
+from snnbench.runner.plan import Record
+from snnbench.runner.results import Results
+from snnbench.space import Array
+from snnbench.stats.summary import Summary, summarize
+
+MOST_NAMED_COLUMNS = 200
+
+
+@dataclass(frozen=True)
+class MethodResult:
+    """One method's runs on one data set. Lists and arrays are means over the runs, but the confusion is their sum."""
+
+    name: str
+    runs: list[Record]
+    metrics: dict[str, Summary]
+    layers: list[LayerActivity]  # empty unless it is a converted network
+    agreement: float | None
+    curve: Array | None  # (points, 2): the score against the time steps
+    timesteps: int | None
+
+    @property
+    def confusion(self) -> Array:
+        return np.sum([run.outcome.arrays["confusion"] for run in self.runs], axis=0)
+
+
+@dataclass(frozen=True)
+class DatasetResult:
+    name: str
+    classes: list[str]
+    rows: tuple[int, int, int]  # to train, to validate and to test
+    methods: dict[str, MethodResult]
+    featured: MethodResult
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    """The run that model.npz comes from."""
+
+    record: Record
+    used_columns: int
+    unused_columns: list[str]  # of a table that is not too wide to name them
+
+
+def dataset_results(results: Results) -> list[DatasetResult]:
+    found = []
+    for problem, runs in results.groups.items():
+        methods = {method: method_result(own) for method, own in runs.items()}
+        details = ClassifierDetails.of(list(runs.values())[-1][0])
+        featured = methods[featured_method(results.manifest.featured, runs)]
+        found.append(DatasetResult(problem, details.classes, details.rows, methods, featured))
+    return found
+
+
+def method_result(runs: list[Record]) -> MethodResult:
+    details = [ClassifierDetails.of(run) for run in runs]
+    metrics = {
+        name: summarize(name, [run.outcome.metrics[name] for run in runs], name not in LOWER_IS_BETTER)
+        for name in runs[0].outcome.metrics
+    }
+    if details[0].curve is None:
+        return MethodResult(runs[0].key.method, runs, metrics, [], None, None, None)
+    layers = [
+        LayerActivity(own[0].neurons, fmean(one.rate for one in own), fmean(one.agreement for one in own))
+        for own in zip(*(one.layers or [] for one in details), strict=True)
+    ]
+    agreement = fmean(one.agreement or 0 for one in details)
+    curve = np.array([one.curve for one in details]).mean(axis=0)
+    return MethodResult(
+        runs[0].key.method, runs, metrics, layers, agreement, curve, (details[0].model or {})["timesteps"]
+    )
+
+
+def saved_run(featured: MethodResult) -> SavedRun | None:
+    record = best_runs({featured.name: featured.runs}).get(featured.name)
+    if record is None:
+        return None
+    model = model_in(record)
+    if not isinstance(model, TableModel) or len(model.schema.columns) > MOST_NAMED_COLUMNS:
+        return SavedRun(record, 0, [])
+    used = set(model.preprocessor.names(model.schema))
+    unused = [name for name in model.schema.columns if name not in used and name != model.schema.target]
+    return SavedRun(record, len(used), unused)

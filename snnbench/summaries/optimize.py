@@ -1,0 +1,119 @@
+"""What the runs of `optimize` show."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from snnbench.experiments.functions import FunctionDetails
+from snnbench.runner.plan import Record
+from snnbench.runner.results import Results
+from snnbench.space import Array, Trace, Values
+from snnbench.stats.summary import Summary
+from snnbench.summaries.scores import of_results
+
+LEAST_RUNS = 6  # with which one problem alone can name a winner
+
+
+@dataclass(frozen=True)
+class FunctionResult:
+    problem: str
+    summary: Summary
+    evaluations: int  # the median
+    target: float
+    reached: int  # the runs that did
+    reached_after: int | None  # their median evaluations
+
+
+@dataclass(frozen=True)
+class GridMatch:
+    """The evaluations after which a method's runs were as good as the grid's best."""
+
+    method: str
+    matched: int
+    runs: int
+    quartiles: list[int | None]  # None where too few runs got there
+
+
+class Convergence(NamedTuple):
+    """The best score so far, as quartiles of the runs, after each number of evaluations."""
+
+    evaluations: Array
+    low: Array
+    median: Array
+    high: Array
+
+
+def median_runs(results: Results) -> dict[str, dict[str, Record]]:
+    """For each problem and method."""
+    return {p: {m: results.median_run(runs) for m, runs in methods.items()} for p, methods in results.groups.items()}
+
+
+def function_results(results: Results) -> Iterator[FunctionResult]:
+    for problem, methods in results.groups.items():
+        for runs in methods.values():
+            spent = np.array([run.outcome.metrics["evaluations_to_target"] for run in runs])
+            reached = spent[~np.isnan(spent)]
+            yield FunctionResult(
+                problem,
+                results.summary_of(runs),
+                evaluations=round(np.median([run.outcome.evaluations for run in runs])),
+                target=FunctionDetails.of(runs[0]).target,
+                reached=len(reached),
+                reached_after=round(np.median(reached)) if len(reached) else None,
+            )
+
+
+def grid_matches(results: Results) -> list[GridMatch]:
+    """None unless the grid is among the methods."""
+    spent: dict[str, list[float]] = {}
+    sign = 1 if results.maximize else -1
+    for methods in results.groups.values():
+        grids = [method for method in methods if method.split()[0] == "grid"]
+        if not grids:
+            continue
+        best_of_grid = sign * methods[grids[0]][0].outcome.trace[-1][1]
+        for record in (record for method in methods if method not in grids for record in methods[method]):
+            matching = (count for count, score in record.outcome.trace if sign * score >= best_of_grid)
+            spent.setdefault(record.key.method, []).append(next(matching, math.inf))
+    matches = []
+    for method, counts in spent.items():
+        quartiles = np.quantile(counts, [0.25, 0.5, 0.75], method="higher")
+        known = [int(count) if count < np.inf else None for count in quartiles]
+        matches.append(GridMatch(method, int(np.isfinite(counts).sum()), len(counts), known))
+    return matches
+
+
+def self_tuned_settings(results: Results) -> dict[str, Values]:
+    """For each method that tuned itself, the settings that it chose."""
+    found = {}
+    for method, records in results.by_method.items():
+        parameters = records[0].outcome.parameters
+        if own := {
+            name.removeprefix("optimizer."): v for name, v in parameters.items() if name.startswith("optimizer.")
+        }:
+            found[method] = own
+    return found
+
+
+def verdicts_by_problem(results: Results) -> dict[str, str]:
+    """Repeated runs can settle each problem alone, even where the problems are too few to settle all."""
+    methods = next(iter(results.groups.values()))
+    if len(methods) < 2 or len(next(iter(methods.values()))) < LEAST_RUNS:
+        return {}
+    scores = of_results(results)
+    by_problem = scores.frame.groupby("problem", sort=False)
+    return {problem: replace(scores, frame=frame).compare().verdict for problem, frame in by_problem}
+
+
+def convergence(records: list[Record]) -> Convergence:
+    evaluations = np.unique(np.geomspace(1, max(record.outcome.evaluations for record in records), 300).round())
+    curves = [_best_so_far(record.outcome.trace, evaluations) for record in records]
+    return Convergence(evaluations, *np.quantile(curves, [0.25, 0.5, 0.75], axis=0, method="nearest"))
+
+
+def _best_so_far(trace: Trace, evaluations: Array) -> Array:
+    spent, scores = np.array([(0, np.nan), *trace]).T
+    return np.where(np.isfinite(scores), scores, np.nan)[np.searchsorted(spent, evaluations, side="right") - 1]

@@ -1,0 +1,127 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import snnbench
+from tests.samples import animals
+
+QUICK = "--runs 1 --evaluations 20 --set network.hidden=24"
+SMALL = {"evaluations": 20, "network": {"hidden": 24}}
+
+
+@pytest.fixture(autouse=True)
+def table(cli):
+    animals().to_csv("t.csv", index=False)
+
+
+def test_a_table_becomes_a_tested_and_saved_model(cli):
+    runs = {run["method"]: run for run in cli("classify t.csv --target Y --out r --json", QUICK).json["runs"]}
+    assert set(runs) == {"majority", "ann", "dsnn", "dsnn-percentile", "bfo-dsnn", "abfo-dsnn"}
+    assert runs["majority"]["balanced_accuracy"] == 1 / 3
+    assert runs["abfo-dsnn"]["accuracy"] > 0.9
+    assert runs["abfo-dsnn"]["synops"] == pytest.approx(3 * runs["abfo-dsnn"]["spikes"])
+    assert runs["abfo-dsnn"]["evaluations"] == 20
+    assert Path("r/timesteps.png").exists()
+    assert Path("r/confusion.png").exists()
+    assert len(cli("stats r --metric balanced_accuracy --json").json["summary"]) == 6
+
+    new = animals(60, seed=1)
+    new[["coat", "size"]].rename(columns=str.upper).assign(extra=1).to_csv("new.csv", sep=";", decimal=",", index=False)
+    predictions = pd.read_csv(io.StringIO(cli("predict r/model.npz new.csv").out))
+    assert (predictions["prediction"] == new["y"]).mean() > 0.9
+    assert predictions.filter(like="p_").sum(axis=1).tolist() == pytest.approx([1] * 60)
+    new[["coat"]].to_csv("narrow.csv", index=False)
+    assert "are missing: size" in cli("predict r narrow.csv").err
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [f"coding={name}" for name in ("rate", "latency", "phase", "burst", "population")]
+    + ["neuron=lif --set neuron.reset=hard", "neuron=srm", "neuron.adaptation={min:0,max:1}".replace(":", ": ")],
+)
+def test_each_coding_and_neuron_classifies_and_its_saved_model_repeats_the_test_score(cli, setting):
+    test = animals(90, seed=2)
+    test.to_csv("test.csv", index=False)
+    setting = Path(setting) if "{" in setting else setting  # a path is not split at its spaces
+    flags = "--test test.csv --optimizer de --set baselines=[] --out r --json --set"
+    (run,) = cli("classify t.csv", QUICK, flags, setting).json["runs"]
+    assert run["method"] == "de-dsnn"
+    assert run["accuracy"] > 0.85
+    assert (snnbench.load_model("r/model.npz").predict(test) == test["y"]).mean() == run["accuracy"]
+
+
+def test_on_pure_noise_every_method_stays_at_chance():
+    scores = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        scores.append(
+            snnbench.classify(
+                rng.normal(size=(100, 1000)), np.arange(100) % 2, test_share=0.4, features=8, **SMALL
+            ).scores
+        )
+    means = pd.concat(scores).groupby("method")["accuracy"].mean()
+    assert len(means) == 6
+    assert means.max() < 0.5 + 2.6 * np.sqrt(0.25 / 160)
+
+
+def test_a_rare_class_is_not_ignored():
+    rng = np.random.default_rng(0)
+    y = np.arange(1500) % 15 == 0
+    scores = snnbench.classify(rng.normal(size=(1500, 2)) + y[:, None], y, **SMALL).scores.set_index("method")
+    assert scores["score"].equals(scores["balanced_accuracy"])
+    assert scores["score"]["abfo-dsnn"] > 0.65
+
+
+@pytest.mark.parametrize("shape", [None, [6, 6]])
+def test_convolutional_networks_and_the_torch_baselines(shape, tmp_path):
+    pytest.importorskip("torch")
+    rng = np.random.default_rng(0)
+    y = np.arange(200) % 2
+    x = rng.normal(size=(200, 36)) + 3 * y[:, None] * (np.arange(36) % 3 == 0)
+    network = {"convolution": [4, 4], "hidden": [], "epochs": 25, "learning_rate": 0.01}
+    options = {"network": network, "shape": shape, "features": "all", "optimizers": "abfo", "evaluations": 15}
+    result = snnbench.classify(x, y, baselines=["ann", "cnn", "rnn", "lstm"], **options)
+    assert result.scores["accuracy"].min() >= 0.85
+    result.models["abfo-dsnn"].save(tmp_path / "m.npz")
+    assert np.array_equal(
+        snnbench.load_model(tmp_path / "m.npz").probabilities(x), result.models["abfo-dsnn"].probabilities(x)
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("t.csv --target sise", "unknown target column 'sise'. Did you mean 'size'?"),
+        ("t.csv --target name", "holds no classes"),
+        ("one.csv", "a single class"),
+        ("rare.csv", "class 'dodo' has 1 row(s)"),
+        ("gap.csv", "line 5 has no label"),
+        ("untargeted.csv", "--target"),
+        ("t.csv --test t.csv", "the training data itself"),
+        ("t.csv --set baselines=lstm", "pip install '.[torch]'"),
+        ("t.csv --set neuron.leak=0.5", "unknown parameter 'leak'"),
+        ("madelon", "snnbench fetch madelon"),
+        ("madelin", "neither a file nor a data set"),
+    ],
+)
+def test_bad_input_exits_2_and_names_the_remedy(cli, monkeypatch, arguments, message):
+    monkeypatch.setenv("SNNBENCH_DATA", "nowhere")
+    monkeypatch.setattr("snnbench.errors.find_spec", lambda name: None)
+    frame = animals()
+    frame.assign(y="cat").to_csv("one.csv", index=False)
+    frame.assign(y=frame["y"].where(frame.index != 3, "dodo")).to_csv("rare.csv", index=False)
+    frame.assign(y=frame["y"].where(frame.index != 3, "")).to_csv("gap.csv", index=False)
+    frame.rename(columns={"y": "kind"}).to_csv("untargeted.csv", index=False)
+    finished = cli("classify", arguments)
+    assert finished.code == 2
+    assert message in finished.err
+
+
+def test_new_rows_in_other_units_get_a_warning():
+    frame = animals()
+    model = snnbench.classify(frame.drop(columns="y"), frame["y"], baselines="ann", optimizers=[]).models["ann"]
+    with pytest.warns(UserWarning, match="unlike the training rows in: coat, size"):
+        model.predict(frame.assign(size=frame["size"] / 1000, coat="feathers"))

@@ -1,0 +1,154 @@
+"""Nothing but the measurements may tell a classifier the labels."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import snnbench
+from snnbench.data.labelled.columns import ColumnRoles
+from snnbench.data.labelled.copies import are_expected, first_copies
+from snnbench.data.labelled.identifiers import clock_channels, find_identifiers
+from snnbench.data.labelled.splits import hold_out
+from snnbench.data.labelled.trial_files import read_trials
+from snnbench.data.labelled.trials import series_set
+from snnbench.data.signals.recording import ReadOptions
+from snnbench.data.tables.table import parse_table
+
+ROWS = np.arange(200)
+Y = ROWS // 100
+RNG = np.random.default_rng(0)
+NOISE = RNG.normal(size=(200, 6)).round(3)
+SUBJECTS = RNG.normal(size=(40, 6))[ROWS // 5] + 0.05 * NOISE  # five like rows of each
+QUICK = "--runs 3 --set optimizers=[] --set baselines=ann --set network.hidden=32 --json"
+pytestmark = pytest.mark.filterwarnings("ignore::snnbench.errors.InputWarning")
+
+
+def found(name, column):
+    text = pd.DataFrame({name or "a": column, "x": NOISE[:, 0]}).to_csv(index=False, header=bool(name))
+    table = parse_table(text)
+    return find_identifiers(table, table.names)
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "repeats"),
+    [
+        ("id", np.where(ROWS == 7, np.nan, ROWS), False),
+        ("id", np.where(ROWS == 7, 8, ROWS), True),
+        ("", ROWS + 1, False),
+        ("", RNG.permutation(200), False),
+        ("", ROWS // 5, True),
+        ("", ROWS / 50, False),
+        ("case", 3 * ROWS, False),
+        ("PatientID", 1000 * Y + RNG.permutation(200), False),
+        ("Subject", ROWS % 7, True),
+        ("who", [f"S{row // 10}" for row in ROWS], True),
+        ("stamp", 1.7e9 + np.sort(RNG.random(200)) * 1e4, False),
+        ("unix_time", 1.7e9 + RNG.random(200) * 1e4, False),
+        ("Time (s)", ROWS % 100 / 3, False),
+        ("when", pd.date_range("2024-01-01", periods=20).repeat(10), False),
+    ],
+)
+def test_identifiers_and_clocks_are_found(name, column, repeats):
+    identifiers = found(name, column)
+    assert (identifiers.names, identifiers.group) == ([name or "0"], (name or "0") if repeats else None)
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("age", np.sort(RNG.integers(20, 80, 200))),
+        ("price", RNG.integers(10**6, size=200)),
+        ("NO", RNG.integers(10**4, size=200)),
+        ("weight", np.sort(NOISE[:, 1])),
+        ("reaction_time", RNG.random(200)),
+        ("Id", RNG.random(200)),
+        ("patient", ROWS % 2),
+        ("subject_age", RNG.integers(20, 80, 200)),
+        ("purpose", [f"A4{code}" for code in RNG.integers(11, size=200)]),
+        ("sample", RNG.choice(["blood", "urine", "hair"], 200)),
+    ],
+)
+def test_measurements_stay(name, column):
+    assert found(name, column).names == []
+
+
+def test_of_several_identifiers_that_repeat_the_person_is_the_group():
+    table = parse_table(pd.DataFrame({"session": ROWS % 4, "subject": ROWS % 21, "x": NOISE[:, 0]}).to_csv(index=False))
+    assert find_identifiers(table, table.names).group == "subject"
+
+
+LEAKS = {
+    "id with a blank": pd.DataFrame(NOISE).assign(id=np.where(ROWS == 7, np.nan, ROWS), y=Y),
+    "subjects": pd.DataFrame(SUBJECTS).assign(subject=[f"S{row // 5}" for row in ROWS], y=Y),
+    "copies": pd.DataFrame(NOISE[ROWS // 4]).assign(y=Y),
+}
+
+
+@pytest.mark.parametrize("kind", LEAKS)
+def test_noise_stays_at_chance(cli, kind):
+    LEAKS[kind].rename(columns=lambda name: f"x{name}" if isinstance(name, int) else name).to_csv("t.csv", index=False)
+    assert cli("classify t.csv", QUICK).json["summary"][0]["mean"] < 0.7
+
+
+def test_the_user_can_overrule(cli):
+    pd.DataFrame(SUBJECTS).add_prefix("x").assign(subject=ROWS // 5, y=Y).to_csv("t.csv", index=False)
+    for flags in ("--group none", "--set keep=subject"):
+        assert cli("classify t.csv", QUICK, flags).json["summary"][0]["mean"] > 0.85
+
+
+def test_copies_are_expected_where_columns_have_few_values():
+    def expected(x):
+        return are_expected(first_copies(row.tobytes() for row in x), x.T)
+
+    assert expected(RNG.integers(2, size=(400, 3)))
+    assert expected(RNG.integers(10, size=(300, 3)))
+    assert expected(np.tile(RNG.integers(2, size=(100, 1)), 6))
+    assert not expected(RNG.integers(10, size=(300, 3)).repeat(3, axis=0))
+    assert not expected(NOISE[ROWS // 2, :2])
+
+
+def test_a_table_of_few_combinations_is_still_learnt():
+    x = RNG.integers(2, size=(200, 2))
+    assert snnbench.classify(x, x[:, 0] ^ x[:, 1], baselines="ann", optimizers=[]).scores["accuracy"][0] == 1
+
+
+def test_test_rows_that_are_training_rows_are_counted_and_named(cli):
+    frame = pd.DataFrame(NOISE).add_prefix("x").assign(y=ROWS % 2)
+    frame[:150].to_csv("train.csv", index=False)
+    frame.iloc[[160, 3, 170, 4]].to_csv("test.csv", index=False)
+    message = "2 of the 4 test rows also stand among the training rows: line 3, line 5"
+    assert message in cli("classify train.csv --test test.csv --out r", QUICK).err
+    cli("report r")
+    assert message in Path("r/tables.md").read_text()
+    frame[:9].to_csv("test.csv", index=False)
+    assert "every test row is a training row" in cli("classify train.csv --test test.csv").err
+
+
+@pytest.mark.parametrize(("name", "first", "step"), [("unix_time", 1.7e9, 0.02), ("packet", 0, 1), ("", 5, 0.5)])
+def test_a_clock_in_trials_is_no_channel_and_subjects_are_groups(cli, name, first, step):
+    Path("trials").mkdir()
+    for number in range(20):
+        columns = {name: first + step * (10 * number + np.arange(10)), "x": NOISE[10 * number : 10 * number + 10, 0]}
+        pd.DataFrame(columns).to_csv(f"trials/t{number}.csv", index=False, header=bool(name))
+    pd.DataFrame({"label": ROWS[:20] // 10, "subject": ROWS[:20] // 2}).to_csv("trials/labels.csv", index=False)
+    dataset = series_set("d", read_trials(Path("trials"), ColumnRoles(), ReadOptions()), None)
+    assert np.concatenate(dataset.series).tolist() == NOISE[:, :1].tolist()
+    assert dataset.groups.tolist() == (ROWS[:20] // 2).tolist()
+    cli("classify trials --runs 1 --set optimizers=[] --set baselines=untuned --out r")
+    assert len(cli("predict r trials").out.splitlines()) == 21
+
+
+def test_a_signal_that_only_rises_is_no_clock():
+    ramps = [np.column_stack([slope * np.arange(9.0), np.arange(9.0) ** 3, NOISE[:9, 0]]) for slope in (1, 2, 3)]
+    assert clock_channels(ramps) == []
+
+
+def test_series_in_rows_lose_their_identifier_and_keep_copies_together(tmp_path):
+    pd.DataFrame(NOISE[ROWS // 2]).add_prefix("s").assign(serial=ROWS, y=Y).to_csv(tmp_path / "t.csv", index=False)
+    dataset = series_set("d", read_trials(tmp_path / "t.csv", ColumnRoles(), ReadOptions()), None)
+    assert dataset.series[0].shape == (6, 1)
+    rows = hold_out(dataset, 0.2, None, 0)
+    assert not set(rows.train // 2) & set(rows.test // 2)
+    assert np.bincount(dataset.y[rows.test]).tolist() == [20, 20]
