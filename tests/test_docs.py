@@ -68,3 +68,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_config_reference_is_current():
     assert config_page.PAGE.read_text("utf-8") == config_page.page()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_source_files_that_are_named_exist(page):
+    for name in re.findall(r"`([a-z_]+/[a-z_/]+\.py)`", page.read_text("utf-8")):
+        assert (ROOT / "snnbench" / name).exists() or (ROOT / name).exists(), name

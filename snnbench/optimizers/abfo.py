@@ -1,7 +1,5 @@
 """Adaptive bacterial foraging: sections 3.2 and 4.2 of the ABFO-DSNN paper, on the life cycle of `bfo`."""
 
-from typing import Any
-
 import numpy as np
 
 from snnbench.optimizers.base import Optimizer, Steps, probability
@@ -25,7 +23,7 @@ def steps(
     gaussian: float,
     walk: float,
     patience: int,
-    **settings: Any,
+    **settings: float,
 ) -> Steps:
     colony = yield from Colony.found(space, rng, settings)
     size, dimensions = colony.positions.shape

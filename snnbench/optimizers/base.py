@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from snnbench.space import Array, Parameter, Space, Value, settle
+from snnbench.space import Array, Parameter, Space, Value, Values, settle
 
 # An algorithm is a generator, so that it reads like its paper's pseudocode: `costs = yield points` has points
 # (candidates, ranges) evaluated. Lower costs are better, and all are finite. It need not watch the budget.
@@ -46,7 +45,7 @@ class Optimizer:
     parameters: tuple[Parameter, ...]
     steps: Callable[..., Steps]  # (space, budget, rng, **settings)
     # Most evaluations, where the space or the settings dictate them in place of the user's budget.
-    own_budget: Callable[[Space, Mapping[str, Any]], int | None] = lambda space, settings: None
+    own_budget: Callable[[Space, Values], int | None] = lambda space, settings: None
     needs: tuple[str, str] | None = None  # an optional library, and the extra that brings it
 
     def start(self, space: Space, budget: int, seed: int, settings: Mapping[str, Value]) -> Search:

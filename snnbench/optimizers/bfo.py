@@ -5,14 +5,13 @@ that the same settings suit any problem.
 """
 
 import itertools
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from snnbench.optimizers.base import Optimizer, Steps, population_size, probability
-from snnbench.space import Array, Parameter, Space
+from snnbench.space import Array, Parameter, Space, Values
 
 LIFE_CYCLE = (
     population_size(least=2),
@@ -34,21 +33,19 @@ class Colony:
 
     space: Space
     rng: np.random.Generator
-    settings: Mapping[str, Any]
+    settings: Values
     positions: Array
     costs: Array
     health: Array
     spent: int
 
     @classmethod
-    def found(
-        cls, space: Space, rng: np.random.Generator, settings: Mapping[str, Any]
-    ) -> Generator[Array, Array, "Colony"]:
+    def found(cls, space: Space, rng: np.random.Generator, settings: Values) -> Generator[Array, Array, "Colony"]:
         positions = space.initial(settings["population"], rng)  # Eq. 10
         costs = yield positions
         return cls(space, rng, settings, positions, costs, np.zeros(len(costs)), len(costs))
 
-    def iterations(self) -> Any:
+    def iterations(self) -> Iterable[int]:
         return range(self.settings["iterations"]) if self.settings["iterations"] else itertools.count()
 
     def swarming(self) -> Callable[[Array], Array]:
@@ -111,12 +108,12 @@ class Colony:
         return parents
 
 
-def budget_of_iterations(space: Space, settings: Mapping[str, Any]) -> int | None:
+def budget_of_iterations(space: Space, settings: Values) -> int | None:
     """With a number of iterations, the method stops itself."""
     return 2**62 if settings.get("iterations") else None
 
 
-def steps(space: Space, budget: int, rng: np.random.Generator, step: float, **settings: Any) -> Steps:
+def steps(space: Space, budget: int, rng: np.random.Generator, step: float, **settings: float) -> Steps:
     colony = yield from Colony.found(space, rng, settings)
     for iteration in colony.iterations():
         directions = rng.uniform(-1, 1, colony.positions.shape)

@@ -49,35 +49,53 @@ def find_layout(lines: list[str]) -> Layout:
 
 
 def _header_and_start(rows: list[list[str]], width: int) -> tuple[int | None, int]:
-    """Data starts at the first row with numbers where the later rows have them. Above it lie titles and the header."""
+    """The numbers of the header's row, if there is one, and of the first row of data."""
     later = rows[len(rows) // 2 :]
     numeric = [i for i in range(width) if _mostly_numbers([row[i] for row in later if i < len(row)])]
-
-    def is_data(row: list[str]) -> bool:
-        typed = [row[i] for i in numeric] if numeric and len(row) >= width and any(row[1:]) else row
-        if all(map(is_gap, row)) or not any(map(looks_numeric, typed)):
-            return all(map(is_gap, row)) and not any(cell.startswith("-") for cell in row)
-        return all(looks_numeric(cell) or is_gap(cell) for cell in typed)
-
-    filled = [sum(map(bool, row)) for row in rows]
-    least = min(_usual(filled), max(2, _usual(filled) - 1))  # an index column's header may be blank
-    start = next((i for i, row in enumerate(rows) if is_data(row)), len(rows))
-    if start < len(rows) and any(
-        cell.casefold() in TARGET_NAMES and all(cell not in row for row in rows[start + 1 :]) for cell in rows[start]
-    ):
-        start += 1  # a header whose other names are numbers, as in 400,410,class
-    wide = [i for i in range(start) if filled[i] >= least or (len(rows[i]) == 2 and not rows[i][0])]
-    wide = [i for i in wide if filled[i] <= width] or wide
-    if not wide:
+    start = _first_of_data(rows, numeric, width)
+    candidates = _wide_enough(rows, start, width)
+    if not candidates:
         start = start if start < len(rows) else 0
         return (start, start + 1) if _numbers_columns(rows[start], rows[start + 1 :]) else (None, start)
-    named = [i for i in wide if not _is_units(rows[i])] or wide
-    named = [
-        i for i in named if not numeric or not all(is_gap(rows[i][c]) for c in numeric if c < len(rows[i]))
-    ] or named
-    worded = [i for i in named if all(map(_is_word, filter(None, rows[i])))] or named
-    header = worded[-1] if numeric and start < len(rows) else worded[0]
-    return header, header + 1 + (header + 1 < start and _is_units(rows[header + 1]))
+
+    def names_numeric_columns(row: list[str]) -> bool:
+        return not numeric or not all(is_gap(row[column]) for column in numeric if column < len(row))
+
+    def has_only_words(row: list[str]) -> bool:
+        return all(_is_word(cell) for cell in row if cell)
+
+    # Each test narrows the candidates, unless none would be left.
+    for test in (lambda row: not _is_units(row), names_numeric_columns, has_only_words):
+        candidates = [index for index in candidates if test(rows[index])] or candidates
+    header = candidates[-1] if numeric and start < len(rows) else candidates[0]
+    has_units = header + 1 < start and _is_units(rows[header + 1])
+    return header, header + 2 if has_units else header + 1
+
+
+def _first_of_data(rows: list[list[str]], numeric: list[int], width: int) -> int:
+    """The first row with numbers where the later rows have them; past the end if there is none."""
+
+    def is_data(row: list[str]) -> bool:
+        if all(map(is_gap, row)):
+            return not any(cell.startswith("-") for cell in row)  # dashes rule a header off
+        is_full = numeric and len(row) >= width and any(row[1:])
+        cells = [row[column] for column in numeric] if is_full else row
+        return any(map(looks_numeric, cells)) and all(looks_numeric(cell) or is_gap(cell) for cell in cells)
+
+    start = next((index for index, row in enumerate(rows) if is_data(row)), None)
+    if start is None:
+        return len(rows)
+    targets = [cell for cell in rows[start] if cell.casefold() in TARGET_NAMES]
+    is_header = any(all(cell not in row for row in rows[start + 1 :]) for cell in targets)  # as in 400,410,class
+    return start + 1 if is_header else start
+
+
+def _wide_enough(rows: list[list[str]], start: int, width: int) -> list[int]:
+    """The rows above the data that have about as many cells as it has. Titles have fewer."""
+    filled = [sum(map(bool, row)) for row in rows]
+    least = min(_usual(filled), max(2, _usual(filled) - 1))  # an index column's header may be blank
+    wide = [i for i in range(start) if filled[i] >= least or (len(rows[i]) == 2 and not rows[i][0])]
+    return [i for i in wide if filled[i] <= width] or wide
 
 
 def _is_units(row: list[str]) -> bool:

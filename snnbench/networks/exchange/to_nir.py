@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -58,11 +57,11 @@ def folded(
     return Network(network.shape, tuple(parts)), [SpikingLayer(strict, 1.0)] * len(layers)
 
 
-def write_nir(path: Path, network: Network, for_snntorch: bool, metadata: dict[str, Any]) -> None:
+def write_nir(path: Path, network: Network, for_snntorch: bool, metadata: dict[str, str]) -> None:
     """Write a network that `folded` gave. Its output, averaged over the steps, is the logits."""
     import nir
 
-    def neurons(shape: tuple[int, ...]) -> Any:
+    def neurons(shape: tuple[int, ...]) -> nir.NIRNode:
         ones = np.ones(shape, np.float32)
         if not for_snntorch:
             return nir.IF(r=ones, v_threshold=ones)
