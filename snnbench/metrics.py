@@ -8,7 +8,7 @@ from snnbench.space import Array
 
 SIGNAL_METRICS = ("snr", "snr_centered", "snr_shifted", "smape", "smape_shifted", "afr", "rmse", "r2")
 FLAT_SNR = 0.1  # dB about the mean, below which a reconstruction is no better than a flat line
-STRETCHES = 20  # that a signal is cut into to find its quieter half
+STRETCHES = 20  # that a signal is cut into to find its quietest quarter
 LOWER_IS_BETTER = frozenset(
     {
         "smape",
@@ -66,15 +66,16 @@ def signal_metrics(signal: Array, rebuilt: Array, spikes: int) -> dict[str, floa
 
 
 def quiet_snr(signal: Array, rebuilt: Array) -> float:
-    """The SNR about the mean in the quieter half of the signal, which a loud stretch cannot flatter.
+    """The SNR about the mean in the quietest quarter of the signal, which loud stretches cannot flatter.
 
-    It is NaN where that half is flat, and so has nothing to lose.
+    Stretches that are flat, such as padding, have nothing to lose and do not count. It is NaN if all are.
     """
     size = max(len(signal) // STRETCHES, 1)
     stretches, errors = (x[: len(x) // size * size].reshape(-1, size) for x in (signal, signal - rebuilt))
     loudness = np.square(stretches - np.median(signal)).sum(axis=1)
-    quiet = loudness.argsort(kind="stable")[: len(stretches) // 2]
-    if np.ptp(stretches[quiet]) == 0:
+    varied = np.flatnonzero(np.ptp(stretches, axis=1) > 0)
+    quiet = varied[loudness[varied].argsort(kind="stable")[: max(len(varied) // 4, 1)]]
+    if not len(quiet):
         return np.nan
     return float(error_metrics(stretches[quiet].ravel())["snr_centered"](np.square(errors[quiet]).sum()))
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from snnbench.api.running import refuse_keys, run_plan
+from snnbench.api.running import checked_rate, refuse_keys, run_plan
 from snnbench.classification.models import best_runs, model_in
 from snnbench.classification.saved_model import SavedModel
 from snnbench.classification.series.plan import SeriesExperiment, plan_series
@@ -83,6 +83,8 @@ def classify(
         ['True']
     """
     refuse_keys(settings, "command", "out")
+    if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
+        raise InputError("test must be a pair: the rows, and their labels.")
     parts = {"x": _Part(x, y, groups)} | ({"test": _Part(*test)} if test else {})
     for place, part in parts.items():
         shape = (len(cast(Sized, part.rows)),)
@@ -113,7 +115,7 @@ def _trials(part: _Part, rate: float | None) -> Trials:
 
 
 def _series_plan(parts: dict[str, _Part], data: Data) -> Plan:
-    rate = data.pop("rate", None)
+    rate = checked_rate(data.pop("rate", None))
     dataset = series_set("data", *(_trials(part, rate) for part in parts.values()))
     return _swept(SeriesExperiment, data, lambda settings: plan_series(settings, dataset))
 

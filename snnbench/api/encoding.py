@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from snnbench.api.running import Setting, as_entry, refuse_keys, run_plan
+from snnbench.api.running import Setting, as_entry, checked_rate, refuse_keys, run_plan
 from snnbench.config.base import distinct, validate
 from snnbench.data.signals.channel import Channel, channels_of
 from snnbench.errors import InputError
@@ -27,7 +28,7 @@ def encode(
     min_snr: float | None = None,
     causal: bool = False,
     shared: bool = False,
-    parameters_from: Encoding | None = None,
+    parameters_from: Encoding | str | Path | None = None,
     names: Sequence[str] | None = None,
     seed: int = 1,
     jobs: int | None = 1,
@@ -44,7 +45,7 @@ def encode(
         min_snr: Use the fewest spikes that reach this SNR about the mean, in dB.
         causal: Use only encoders that can run on a live signal.
         shared: Use one encoder and one set of parameters for all channels.
-        parameters_from: An earlier encoding, whose parameters are used as they are.
+        parameters_from: An earlier encoding or its file, whose parameters are used as they are.
         names: One for each channel. By default 0, 1, 2 and so on.
         seed: Of the search.
         jobs: Worker processes; None for one on each core.
@@ -71,14 +72,14 @@ def encode(
         "seed": seed,
     }
     signals = Signals(channels, {channel.name: "signal" for channel in channels}, {})
+    if isinstance(parameters_from, str | Path):
+        parameters_from = Encoding.load(parameters_from)
     plan = plan_channels(validate(EncodeSettings, given | settings), signals, parameters_from)
     return Encoding(tuple(map(encoded_channel, run_plan(plan, jobs))), vector=array.ndim == 1)
 
 
 def _channels(array: Array, rate: float | None, names: Sequence[str] | None) -> list[Channel]:
-    if rate is not None and not 0 < rate < np.inf:
-        raise InputError(f"rate must be above 0, not {rate}.")
-    channels = channels_of(array, None if rate is None else float(rate))
+    channels = channels_of(array, checked_rate(rate))
     if names is None:
         if array.ndim == 2 and array.shape[1] > array.shape[0]:
             raise InputError(f"the shape {array.shape} has more channels than samples. Transpose it, or pass names.")

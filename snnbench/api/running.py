@@ -19,6 +19,12 @@ def as_entry(value: Setting) -> Value | Range:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def checked_rate(rate: float | None) -> float | None:
+    if rate is not None and not 0 < rate < np.inf:
+        raise InputError(f"rate must be above 0, not {rate}.")
+    return None if rate is None else float(rate)
+
+
 def refuse_keys(settings: Mapping[str, object], *keys: str) -> None:
     for key in keys:
         if settings.get(key) is not None:

@@ -29,6 +29,8 @@ def plan_runs(
 ) -> Plan:
     """`make_fold` takes a split's training rows, its validation rows and its seed."""
     _check(methods)
+    for note in dataset.notes:
+        warnings.warn(note, InputWarning, stacklevel=1)
     seeds = [seed_for(settings.seed, dataset.name, "split", run) for run in range(settings.runs)]
     splits = [hold_out(dataset, settings.test_share, validation_share, seed) for seed in seeds]
     runs = []
@@ -37,8 +39,6 @@ def plan_runs(
         for method in methods:
             key, work = Key(dataset.name, method.name, number), partial(_run, method, fold, split)
             runs.append(Run(key, work, bundle=fold, seed="own" if method.optimizer else seed))
-    for note in dataset.notes:
-        warnings.warn(note, InputWarning, stacklevel=1)
     return settings.recorded_in(
         Plan(
             "classify",

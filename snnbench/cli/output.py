@@ -9,11 +9,15 @@ from snnbench.report import terminal
 from snnbench.report.blocks import Block
 from snnbench.report.documents import write_report
 from snnbench.runner.folder import ResultFolder
+from snnbench.runner.manifest import MANIFEST, Manifest
 
 
 def writable(path: Path, force: bool, inputs: list[Path], *suffixes: str) -> Path:
     if is_among(path, inputs):
         raise InputError(f"{path} is an input of this command, so it is not replaced. Change --out.")
+    manifest = Manifest.read(path.parent)
+    if manifest and path.name in (MANIFEST, *manifest.files):
+        raise InputError(f"{path} belongs to the results in {path.parent}, so it is not replaced. Change --out.")
     if suffixes and format_of(path) not in suffixes:
         raise InputError(f"{path} would hold {suffixes[0][1:].upper()}, so its name should end in {suffixes[0]}.")
     if path.is_dir():

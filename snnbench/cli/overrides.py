@@ -1,6 +1,7 @@
 """Where a flag becomes a config key. Flags win over the file, and over its sweep."""
 
 import copy
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +68,7 @@ def request(name: str | None, source: str, groups: tuple[Flags, ...]) -> Request
         data["series"] = True
     model = command.config_for(data, file.parent if file else Path())
     overrides = [override for name, value in flags.items() for override in _apply(model, data, name, value)]
+    _check_against_set(overrides)
     if data.get("sweep"):
         data["sweep"] = _sweep_under(overrides, model, data, written.get("sweep"))
     changed = {key for key in data if data[key] != written.get(key)} - {"out", "jobs", "sweep"}
@@ -142,6 +144,14 @@ def _assignments(
 
 def _is_within(inner: Place, outer: Place) -> bool:
     return inner[: len(outer)] == outer
+
+
+def _check_against_set(overrides: list[Override]) -> None:
+    """--set comes last, and would undo a flag without a word."""
+    by_set = [override for override in overrides if override.flag.startswith("--set ")]
+    for flag, later in itertools.product([one for one in overrides if one not in by_set], by_set):
+        if any(_is_within(place, own) for place in flag.places for own in later.places):
+            raise InputError(f"{flag.flag} and {later.flag} set the same key. Drop one of the two.")
 
 
 def _sweep_under(overrides: list[Override], model: type[Experiment], data: Data, of_file: object) -> Data:

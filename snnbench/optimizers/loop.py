@@ -50,7 +50,7 @@ class Optimum:
 def run(problem: Problem, optimizer: Optimizer, settings: Mapping[str, Value], budget: int, seed: int) -> Optimum:
     """Spend exactly `budget` evaluations. A space with nothing to search takes one."""
     space = problem.space
-    budget = (optimizer.own_budget(space, settings) or budget) if space.ranges else 1
+    budget = (optimizer.own_budget(space, dict(settings)) or budget) if space.ranges else 1
     search = optimizer.start(space, budget, seed, settings) if space.ranges else None
 
     spent, best_cost = 0, np.inf

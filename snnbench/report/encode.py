@@ -55,9 +55,11 @@ def _finding(summary: EncodeSummary, variant: str) -> Finding:
 
 def _notes(summary: EncodeSummary) -> list[str]:
     notes: list[str] = []
-    if lost := listed(f"{channel} ({snr:.1f} dB)" for channel, snr in summary.quiet_half_lost.items()):
+    if lost := listed(f"{channel} ({snr:.1f} dB)" for channel, snr in summary.quiet_part_lost.items()):
         notes += [
-            Finding(f"Loud stretches carry that figure, and the quieter half of the signal is mostly lost: {lost}."),
+            Finding(
+                f"Loud stretches carry that figure, and the quietest quarter of the signal is mostly lost: {lost}."
+            ),
             "Encode the quiet stretches apart with --start and --stop. If the loud ones are artefacts, "
             "--set clip_artefacts=true clips up to three.",
         ]

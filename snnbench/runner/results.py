@@ -49,7 +49,12 @@ class Results:
         manifest = Manifest.read(folder)
         if manifest is None or not (folder / "runs.csv").is_file():
             raise InputError(f"{folder} holds no finished experiment. Run its command again, without --shard.")
-        table = pd.read_csv(folder / "runs.csv", usecols=list(Key._fields), dtype=str, keep_default_na=False)
+        try:
+            table = pd.read_csv(folder / "runs.csv", usecols=list(Key._fields), dtype=str, keep_default_na=False)
+        except ValueError:
+            raise InputError(
+                f"{folder / 'runs.csv'} has been changed. Move it away, and run its command again."
+            ) from None
         listed = set(table.itertuples(index=False, name=None))
         stored = (record for _, record in Store(folder, manifest.method_ids()).records())
         records = [record for record in stored if tuple(inert(str(part)) for part in record.key) in listed]

@@ -3,11 +3,14 @@
 from snnbench.metrics import LOWER_IS_BETTER
 
 _LOWER = """error errors err loss cost time duration runtime latency seconds sec secs ms mse rmse nrmse rmsle mae mape
-smape wer cer eer ece nll logloss brier perplexity regret energy power memory flops macs synops spikes afr evaluations
+smape wer cer eer ece nll logloss brier perplexity regret energy memory flops macs synops spikes afr evaluations
 fpr fnr rank distortion"""
 _HIGHER = """accuracy acc f1 auc auroc auprc precision recall sensitivity specificity kappa mcc r2 snr psnr ssim iou
-miou dice map bleu rouge ndcg reward throughput speedup tpr"""
-_TURNING = "neg negative inverse inv reduction gain improvement drop decrease delta diff saved saving per std sd var"
+miou dice map bleu rouge ndcg reward throughput speedup tpr correlation"""
+_TURNING = (
+    "minus survival neg negative inverse inv reduction gain improvement drop decrease delta diff saved saving per"
+)
+SPREAD_WORDS = {"std", "sd", "stdev", "sem", "stderr", "ci", "var"}
 _NEUTRAL = "score scores test val valid validation train mean best final"
 
 
@@ -23,4 +26,5 @@ def higher_is_better(words: list[str]) -> bool | None:
     if {"score", "scores"} & set(words) and set(words) <= set(_NEUTRAL.split()):
         return True
     directions = set(direction_words(words).values())
-    return directions.pop() if len(directions) == 1 and not set(words) & set(_TURNING.split()) else None
+    may_be_turned = words[:1] == ["1"] or set(words) & {*_TURNING.split(), *SPREAD_WORDS}  # as in 1-AUC
+    return directions.pop() if len(directions) == 1 and not may_be_turned else None

@@ -10,7 +10,7 @@ from snnbench.signal_encoding.outcome import EncodingDetails
 from snnbench.stats.summary import Summary, summarize
 from snnbench.summaries.signals import Remarks, remarks_on
 
-LOST_SNR = 6  # dB: a quieter half below this, and as far below the whole, is pointed out
+LOST_SNR = 6  # dB: a quietest quarter below this, and as far below the whole, is pointed out
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class EncodeSummary:
     goal: Goal
     snr: Summary | None  # over the channels that are not rebuilt exactly
     afr: float  # over all samples
-    quiet_half_lost: dict[str, float]  # the channels whose loud stretches hide that, with their `snr_quiet`
+    quiet_part_lost: dict[str, float]  # the channels whose loud stretches hide that, with their `snr_quiet`
     choices: list[AutoChoice]
     remarks: Remarks
 
@@ -42,7 +42,7 @@ def summarize_encoding(records: list[Record]) -> EncodeSummary:
         goal=details[0].goal or Goal(),
         snr=summarize("snr_centered", lossy, maximize=True) if lossy else None,
         afr=float(np.average(rates, weights=[own.length for own in details])),
-        quiet_half_lost={channel: own["snr_quiet"] for channel, own in metrics.items() if _hides_a_loss(own)},
+        quiet_part_lost={channel: own["snr_quiet"] for channel, own in metrics.items() if _hides_a_loss(own)},
         choices=_choices([own for own, rate in zip(details, rates, strict=True) if len(own.tried) > 1 and rate]),
         remarks=remarks_on(records),
     )

@@ -10,7 +10,7 @@ from snnbench.data.tables import numbers
 from snnbench.data.tables.table import Table, fold, match_name, words_of
 from snnbench.errors import InputError, listed
 from snnbench.space import Array
-from snnbench.stats.direction import direction_words
+from snnbench.stats.direction import SPREAD_WORDS, direction_words
 
 _ROLES = {
     "method": "method|algorithm|algo?|optimi[sz]er|model|classifier|encoder|approach|solver",
@@ -38,6 +38,8 @@ def read_score_table(table: Table, metric: str | None, by: str | None) -> ScoreT
     """With `by`, that column's values take the methods' place, and the methods become settings to average over."""
     if not table.has_header:
         raise InputError("the first row must name the columns: the methods, or method and score.")
+    table, named_metric = _of_named_metric(table, metric)
+    metric = None if named_metric else metric
     method = ["method"] if "method" in table.names else _role(table, "method")  # runs.csv may also have an encoder
     problem, run = _role(table, "problem"), _role(table, "run") or _role(table, "seed")
     by = by and match_name("column", by, table.names)
@@ -63,11 +65,30 @@ def read_score_table(table: Table, metric: str | None, by: str | None) -> ScoreT
         frame = pd.concat(frame.assign(method=name, score=table.numbers(name)) for name in columns)
     if not run:
         frame["run"] = frame.groupby(["problem", "setting", "method"]).cumcount() + 1
-    return ScoreTable(frame, metric, notes)
+    return ScoreTable(frame, named_metric or metric, notes)
 
 
 def _role(table: Table, role: str) -> list[str]:
-    return [name for name in table.names if re.fullmatch(rf"({_ROLES[role]})s?( (name|id|no|number|#))?", fold(name))]
+    """A column of scores has no role, though its method be called Block or Seed."""
+    named = [name for name in table.names if re.fullmatch(rf"({_ROLES[role]})s?( (name|id|no|number|#))?", fold(name))]
+    return [name for name in named if role == "method" or not _holds_scores(table, name)]
+
+
+def _holds_scores(table: Table, name: str) -> bool:
+    values = table.numbers_or_nan(name)
+    return bool((values % 1 > 0).mean() > 0.5 and len(np.unique(values)) > len(values) / 2)
+
+
+def _of_named_metric(table: Table, metric: str | None) -> tuple[Table, str | None]:
+    """A long table may name its metrics in a column. Gives the rows of one, and its name."""
+    column = next((name for name in table.names if fold(name) in ("metric", "measure")), None)
+    if column is None or table.numeric_share(column) >= 0.5 or (metric and fold(metric) in map(fold, table.names)):
+        return table, None
+    names = list(table.text(column).unique())
+    if metric is None and len(names) > 1:
+        raise InputError(f"the rows measure different things. Choose one with --metric: {listed(names)}.")
+    name = match_name("metric", metric, names) if metric else names[0]
+    return replace(table, frame=table.frame[table.text(column) == name].drop(columns=column)), name
 
 
 def _joined(table: Table, names: list[str]) -> pd.Series | str:
@@ -132,7 +153,11 @@ def _method_columns(table: Table, names: list[str], notes: list[str]) -> list[st
     if counters := [name for name in columns[:-1] if _counts_rows(table.numbers_or_nan(name))]:
         notes.append(f"Left out as row numbers: {listed(counters)}.")
         columns = [name for name in columns if name not in counters]
-    if summaries := [name for name in columns if _TOTALS.fullmatch(fold(name)) and len(columns) > 2]:
+    if spreads := [name for name in columns if SPREAD_WORDS & set(words_of(name))]:
+        notes.append(f"Left out as spreads: {listed(spreads)}.")
+        columns = [name for name in columns if name not in spreads]
+    plain = [table.numbers(name) for name in columns if not _TOTALS.fullmatch(fold(name))]
+    if summaries := [name for name in columns if _sums_up(name, table.numbers(name), plain)]:
         notes.append(f"Left out as a summary of other columns: {listed(summaries)}.")
         columns = [name for name in columns if name not in summaries]
     if len(columns) < 2:
@@ -143,6 +168,15 @@ def _method_columns(table: Table, names: list[str], notes: list[str]) -> list[st
     return columns
 
 
+def _sums_up(name: str, column: Array, others: list[Array]) -> bool:
+    """By its name and its values, since Max and Mean may be methods."""
+    if len(others) < 2 or not _TOTALS.fullmatch(fold(name)):
+        return False
+    others_by_row = pd.DataFrame(np.transpose(others))
+    summaries = (others_by_row.agg(how, axis="columns") for how in ("mean", "median", "sum", "min", "max"))
+    return "rank" in fold(name) or any(np.allclose(column, own, rtol=0.01, equal_nan=True) for own in summaries)
+
+
 def _counts_rows(column: Array) -> bool:
     return len(column) > 3 and column[0] in (0, 1) and bool((np.diff(column) == 1).all())
 
@@ -150,11 +184,13 @@ def _counts_rows(column: Array) -> bool:
 def _of_one_metric(columns: list[str], metric: str | None) -> tuple[list[str], str]:
     """Columns such as SVM_rmse and RF_rmse name their metric. If they name several, `metric` picks among them."""
     named = {name: " ".join(direction_words(words_of(name))) for name in columns}
-    if not all(named.values()):
-        return columns, metric or "score"
-    metrics = list(dict.fromkeys(named.values()))
+    metrics = list(dict.fromkeys(filter(None, named.values())))
+    telling = [name for name in columns if named[name]]
+    if 2 * len(telling) < len(columns):
+        endings = {re.split(r"[_ (]", name)[-1].strip(")") for name in columns}  # as in SVM_MAD and RF_MAD
+        return columns, metric or (endings.pop() if len(endings) == 1 else "score")
     if len(metrics) == 1:
-        shared = [word for word in words_of(columns[0]) if all(word in words_of(name) for name in columns)]
+        shared = [word for word in words_of(telling[0]) if all(word in words_of(name) for name in telling)]
         return columns, metric or " ".join(shared)
     if metric is None:
         raise InputError(f"the columns measure different things. Choose one with --metric: {listed(metrics)}.")

@@ -71,6 +71,7 @@ def test_help_lists_no_flag_that_the_command_has_no_use_for(cli, command):
         ("encode sines --max-afr 0.1 --set sweep.max_afr=[0.2,0.3]", 2, "--max-afr contradicts the sweep"),
         ("encode sines --encoder sf --param threshold=1 --max-afr 0.1", 1, "Raise --max-afr"),
         ("encode sines --encoder sf --param threshold=1 --min-snr 20", 1, "Lower --min-snr"),
+        ("encode sines --max-afr 0.1 --set max_afr=0.2", 2, "set the same key"),
         ("encode sines --part a", 2, "--part picks a sheet"),
         ("encode sines --channels-in rows", 2, "--channels-in is for"),
         ("compare sines --max-afr 0.1 --set budgets=0.2", 2, "Give one of the two"),

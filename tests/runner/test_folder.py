@@ -106,3 +106,10 @@ def test_force_clears_a_folder_of_the_first_release(cli):
     shutil.copytree(ROOT / "tests/formats/1/result", "r")
     assert cli(SMALL, "--out r --force").code == 0
     assert not list(Path("r/runs").glob("sines*"))
+
+
+def test_a_results_own_files_are_no_place_for_other_output(cli):
+    cli("encode sines --out r", ENCODE)
+    refuses(cli, "decode r --out r/runs.csv --force", "belongs to the results in r")
+    Path("r/runs.csv").write_text(Path("r/runs.csv").read_text().replace(",", ";"))
+    refuses(cli, "report r", "runs.csv has been changed")

@@ -23,18 +23,18 @@ def test_rare_events_are_kept_and_the_loss_of_the_rest_is_shown(cli):
     (run,) = pd.read_csv("r/runs.csv").to_dict("records")
     assert run["snr_centered"] > 18
     assert run["snr_quiet"] < 1
-    assert "the quieter half of the signal is mostly lost" in printed
-    assert "quieter half" not in cli("encode sines --evaluations 300").out
+    assert "the quietest quarter of the signal is mostly lost" in printed
+    assert "quietest quarter" not in cli("encode sines --evaluations 300").out
 
 
 def test_min_snr_holds_on_the_signal_as_given():
     assert snnbench.encode(EVENTS, min_snr=6, evaluations=300).channels[0].metrics["snr_centered"] >= 6
 
 
-def test_the_quiet_half_is_scored_about_its_own_mean():
-    signal = np.concatenate([np.tile([1.0, -1], 50), np.tile([100.0, -100], 50)])
+def test_the_quiet_part_is_scored_about_its_own_mean():
+    signal = np.concatenate([np.zeros(100), np.tile([1.0, -1], 30), np.tile([100.0, -100], 120)])
     assert quiet_snr(signal, signal + 0.1) == pytest.approx(20)
-    assert np.isnan(quiet_snr(np.where(TIME > 2000, NOISE, 0), NOISE))
+    assert np.isnan(quiet_snr(0 * NOISE, NOISE))
 
 
 @pytest.mark.parametrize("flags", ["--evaluations 50", "--param threshold=0.01"])

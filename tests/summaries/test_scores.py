@@ -69,7 +69,9 @@ def test_a_metrics_direction_is_read_from_its_words(cli, metric, winner):
         assert cli("stats", file, "--json").json["pairs"][0]["winner"][0] == winner
 
 
-@pytest.mark.parametrize("metric", ["drift", "error reduction", "neg_log_loss", "anomaly score"])
+@pytest.mark.parametrize(
+    "metric", ["drift", "error reduction", "neg_log_loss", "anomaly score", "1-AUC", "survival time"]
+)
 def test_a_direction_that_is_not_known_is_asked_for(cli, metric):
     Path("t.csv").write_text(TABLES["long"].replace("Accuracy", metric))
     assert "--maximize or --minimize" in cli("stats t.csv").err
@@ -105,3 +107,27 @@ def test_the_budgets_of_one_channel_are_one_problem(cli):
     result = cli("stats r --json").json
     assert (result["blocks"], list(result["scores"]), result["pairs"][0]["winner"]) == (2, ["sf", "pwm"], None)
     assert len(cli("stats r --by max_afr --json").json["scores"]) == 6
+
+
+@pytest.mark.parametrize(
+    ("header", "methods", "maximize"),
+    [
+        ("Block,Seed,c", ["Block", "Seed", "c"], True),
+        ("Max,b,c", ["Max", "b", "c"], True),
+        ("a_rmse,b_rmse,baseline", ["a_rmse", "b_rmse", "baseline"], False),
+        ("a_acc,b_acc,b_std", ["a_acc", "b_acc"], True),
+    ],
+)
+def test_a_columns_name_neither_hides_a_method_nor_makes_one(cli, header, methods, maximize):
+    Path("t.csv").write_text(f"data,{header}\n" + "".join(f"set{i},{a},{b},{a * b}\n" for i, (a, b) in ROWS))
+    result = cli("stats t.csv --json").json
+    assert (list(result["scores"]), result["maximize"]) == (methods, maximize)
+
+
+def test_a_metric_may_be_named_by_an_ending_or_in_a_column(cli):
+    Path("t.csv").write_text(TABLES["wide"].replace("a,b", "a_MAD,b_MAD"))
+    assert "a higher or a lower MAD" in cli("stats t.csv").err
+    rows = "".join(f"a,{metric},{a}\nb,{metric},{b}\n" for _, (a, b) in ROWS for metric in ("rmse", "f1"))
+    Path("t.csv").write_text("method,metric,value\n" + rows)
+    assert "--metric: rmse, f1" in cli("stats t.csv").err
+    assert "b wins" in cli("stats t.csv --metric rmse").out

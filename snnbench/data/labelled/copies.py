@@ -8,7 +8,7 @@ import pandas as pd
 
 from snnbench.space import Array
 
-FEW_ROWS, FEW_VALUES = 30, 8  # so few different rows, of columns with so few values, are combinations and not cases
+FEW_VALUES = 8  # a handful of different rows, of columns with so few values, are combinations and not cases
 
 
 def first_copies(rows: Iterable[bytes]) -> Array:
@@ -27,7 +27,8 @@ def are_expected(firsts: Array, columns: Iterable[Array]) -> bool:
         shares = pd.Series(column).value_counts(normalize=True, dropna=False)
         by_chance *= np.square(shares).sum()
         most_values = max(most_values, len(shares))
-    return bool(pairs <= 2 * by_chance or (np.count_nonzero(sizes) < FEW_ROWS and most_values <= FEW_VALUES))
+    are_combinations = most_values <= FEW_VALUES and np.count_nonzero(sizes) <= max(FEW_VALUES, 2 * most_values)
+    return bool(pairs <= 2 * by_chance or are_combinations)
 
 
 def joined_groups(names: Array | None, firsts: Array) -> Array:

@@ -14,15 +14,16 @@ from snnbench.space import Array
 
 LEAST_ROWS = 20  # below which values alone show nothing
 LEAST_VALUES = 10
-LEAST_GROUPS = 3  # one each to train, validate and test
+LEAST_PEOPLE = 3  # that make groups: one each to train, validate and test
+LEAST_THINGS = 5  # of another identifier; with fewer values, it is rather a code than a case
 MOSTLY = 0.9
 
-_PERSON = "subject|subj|participant|patient|person|proband|volunteer|speaker|user|individual|customer|mouse|rat"
+_PERSON = "subject|subj|sub|participant|patient|person|proband|volunteer|speaker|user|individual|customer|mouse|rat"
 _THING = "session|recording|record|trial|file|filename|sample|case|row|run|animal"
 _NUMBER = "no|nr|num|number|index|idx"
-_PERSON_NAME = re.compile(rf"({_PERSON}) ?(id|code|name|{_NUMBER})?")
+_PERSON_NAME = re.compile(rf"({_PERSON}) ?(id|key|code|name|{_NUMBER})?|[ps]id")
 _THING_NAME = re.compile(rf"({_THING}) ?(id|code|name|{_NUMBER})?")
-_NUMBERING_WORDS = {"no", "nr", "index", "idx"}
+_NUMBERING = re.compile(r"(.* )?(no|nr)|index|idx")
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
 
 
@@ -43,9 +44,14 @@ def find_identifiers(table: Table, names: list[str]) -> Identifiers:
     clocks = {name for name in names if _is_clock(table, name)}
     found = [name for name in names if name in clocks or _is_identifier(table, name)]
     cells = {name: _filled(table, name) for name in found if name not in clocks}
-    repeating = [name for name, own in cells.items() if LEAST_GROUPS <= own.nunique() < len(own)]
-    people = [name for name in repeating if _PERSON_NAME.fullmatch(" ".join(words_of(name)))]
-    return Identifiers(found, min(people or repeating, key=lambda name: cells[name].nunique(), default=None))
+    counts = {name: own.nunique() for name, own in cells.items() if own.nunique() < len(own)}
+    people = [name for name, count in counts.items() if _names_a_person(name) and count >= LEAST_PEOPLE]
+    things = [name for name, count in counts.items() if count >= LEAST_THINGS]
+    return Identifiers(found, min(people or things, key=counts.__getitem__, default=None))
+
+
+def _names_a_person(name: str) -> bool:
+    return bool(_PERSON_NAME.fullmatch(" ".join(words_of(name))))
 
 
 def group_names(table: Table, name: str) -> list[str]:
@@ -70,32 +76,41 @@ def _follows_rows(values: Array) -> bool:
     return len(values) >= LEAST_ROWS and bool(most >= max(MOSTLY * np.count_nonzero(signs), LEAST_VALUES - 1))
 
 
+def _step_evenly(values: Array) -> bool:
+    steps = np.diff(values)
+    return len(values) >= LEAST_ROWS and bool(
+        np.mean(np.abs(steps - np.median(steps)) < 0.1 * abs(np.median(steps))) >= MOSTLY
+    )
+
+
 def _is_clock(table: Table, name: str) -> bool:
+    """A date that does not follow the rows, such as a birthday, is none."""
+    is_named = names_time(name)
+    is_stamp = is_named and "date" not in words_of(name)
     if table.numeric_share(name) < 0.5:
         cells = _filled(table, name)
         times = clock_times(cells) if len(cells) >= LEAST_ROWS else None
-        return times is not None and _follows_rows(times[np.isfinite(times)])
+        return times is not None and (is_stamp or _follows_rows(times[np.isfinite(times)]))
     values = _known_numbers(table, name)
-    if not _follows_rows(values):
-        return names_time(name) and "date" not in words_of(name) and is_since_1970(values)
-    steps = np.diff(values)
-    is_even = np.mean(np.abs(steps - np.median(steps)) < 0.1 * np.abs(np.median(steps))) >= MOSTLY
-    is_unnamed_time = bool(is_even and not table.has_header and (values % 1).any())
-    return names_time(name) or is_since_1970(values) or is_unnamed_time
+    if _follows_rows(values):
+        return is_named or is_since_1970(values) or (bool((values % 1).any()) and _step_evenly(values))
+    return is_stamp and (is_since_1970(values) or _step_evenly(np.sort(values)))
 
 
 def _is_identifier(table: Table, name: str) -> bool:
     words = words_of(name)
-    is_named = bool(_ID_WORDS & set(words) or _PERSON_NAME.fullmatch(" ".join(words)))
-    names_a_thing = bool(_THING_NAME.fullmatch(" ".join(words)))
+    names_an_id, names_a_thing = bool(_ID_WORDS & set(words)), bool(_THING_NAME.fullmatch(" ".join(words)))
     if table.numeric_share(name) < 0.5:
         cells = _filled(table, name)
-        return is_named or (names_a_thing and cells.nunique() >= LEAST_VALUES) or _are_serial_codes(cells)
+        is_named = names_an_id or _names_a_person(name) or (names_a_thing and cells.nunique() >= LEAST_VALUES)
+        return is_named or _are_codes(cells)
     values = _known_numbers(table, name)
-    if (values % 1).any() or np.isin(values, [0, 1]).all():  # a measurement, or a yes and a no
+    if np.isin(values, [0, 1]).all():  # a yes and a no
         return False
-    names_a_number = name != "NO" and bool(_NUMBERING_WORDS & set(words))  # NO is a gas
-    return is_named or names_a_thing or _count_rows(values, names_a_number) or _count_blocks(values)
+    if _names_a_person(name) or (values % 1).any():
+        return _names_a_person(name)
+    names_a_number = name != "NO" and bool(_NUMBERING.fullmatch(" ".join(words)))  # NO is a gas
+    return names_an_id or names_a_thing or _count_rows(values, names_a_number) or _count_blocks(values)
 
 
 def _count_rows(values: Array, is_named: bool) -> bool:
@@ -107,25 +122,39 @@ def _count_rows(values: Array, is_named: bool) -> bool:
 
 
 def _count_blocks(values: Array) -> bool:
-    """As in 1, 1, 1, 2, 2, 2, 3."""
-    return bool(values[0] in (0, 1) and values[-1] >= LEAST_VALUES and np.isin(np.diff(values), [0, 1]).all())
-
-
-def _are_serial_codes(cells: pd.Series) -> bool:
-    """As in S01, S02: too many for categories, or each in one block of rows."""
-    codes = pd.Series(cells.unique(), dtype=str)
-    prefixes = codes.str.extract(r"^(\D+)\d+$", expand=False)
-    if len(codes) < LEAST_VALUES or prefixes.isna().any() or prefixes.nunique() > 1:
+    """As in 1, 1, 1, 2, 2, 3; or from any first number, if the blocks are of one size."""
+    if np.ptp(values) < LEAST_VALUES - 1 or not np.isin(np.diff(values), [0, 1]).all():
         return False
-    return len(codes) >= 2 * LEAST_VALUES or int((cells != cells.shift()).sum()) == len(codes)
+    sizes = np.unique(values, return_counts=True)[1]
+    return bool(values[0] in (0, 1) or np.mean(sizes == np.median(sizes)) >= MOSTLY)
+
+
+def _are_codes(cells: pd.Series) -> bool:
+    """Text with digits: each value in one block of rows, or as in S01, S02 and too many for categories."""
+    codes = pd.Series(cells.unique(), dtype=str)
+    if len(codes) < LEAST_VALUES or codes.str.contains(r"\d").mean() < MOSTLY:
+        return False
+    prefixes = codes.str.extract(r"^(\D+)\d+$", expand=False)
+    are_serial = len(codes) >= 2 * LEAST_VALUES and prefixes.notna().all() and prefixes.nunique() == 1
+    return bool(are_serial or (len(codes) < len(cells) and (cells != cells.shift()).sum() == len(codes)))
 
 
 def clock_channels(trials: list[Array]) -> list[int]:
-    """The channels that climb in a straight line, at the same pace in every trial. Each is (samples, channels)."""
+    """The channels that climb in a straight line, at one pace in nearly every trial. Each is (samples, channels)."""
     paces = np.array([(trial[-1] - trial[0]) / (len(trial) - 1) for trial in trials])
     usual = np.median(paces, axis=0)
-    is_clock = (usual > 0) & (np.abs(paces - usual) <= 0.1 * usual).all(axis=0)
+    is_clock = (usual > 0) & ((np.abs(paces - usual) <= 0.1 * usual).mean(axis=0) >= 0.75)
     for trial in trials if is_clock.any() else ():
         off_line = np.abs(trial - np.linspace(trial[0], trial[-1], len(trial))).max(axis=0)
         is_clock &= (np.diff(trial, axis=0) >= 0).all(axis=0) & (off_line <= 0.1 * (trial[-1] - trial[0]))
-    return [] if is_clock.all() else np.flatnonzero(is_clock).tolist()
+    return np.flatnonzero(is_clock).tolist()
+
+
+def tag_channels(trials: list[Array]) -> list[int]:
+    """The channels that are constant within each trial, but not across them, as a subject's number or a label is."""
+    is_tag = np.ptp([trial[0] for trial in trials], axis=0) > 0
+    for trial in trials:
+        if not is_tag.any():
+            break
+        is_tag &= np.ptp(trial, axis=0) == 0
+    return np.flatnonzero(is_tag).tolist()

@@ -55,16 +55,22 @@ def _held_count(groups: int, share: float, keep: int) -> int:
 
 
 def _closest_draw(counts: Array, share: float, keep: int, rng: np.random.Generator) -> Array:
-    """Of many random draws of groups, the one closest to the share of every class. `counts` is (groups, classes)."""
-    size, totals = max(round(share * len(counts)), 1), counts.sum(axis=0)
-    best, least_gap = None, np.inf
-    for _ in range(GROUP_DRAWS if len(counts) - size >= keep else 0):
-        draw = rng.permutation(len(counts))[:size]
-        shares = counts[draw].sum(axis=0) / totals
-        gap = np.abs(shares - share).max()
-        if gap < least_gap and (shares < 1).all():
-            best, least_gap = draw, gap
-        if least_gap <= share / 2:  # close enough; the very closest would be the same in every run
+    """Of many random draws of groups, the one closest to the share of every class. `counts` is (groups, classes).
+
+    Where groups are few, more are drawn if that is what it takes to hold every class.
+    """
+    least, totals = max(round(share * len(counts)), 1), counts.sum(axis=0)
+    best, best_flaws = None, (np.inf, np.inf)
+    for size in range(least, min(least + len(totals), len(counts) - keep + 1)):
+        for _ in range(GROUP_DRAWS):
+            draw = rng.permutation(len(counts))[:size]
+            shares = counts[draw].sum(axis=0) / totals
+            flaws = int((shares == 0).sum()), np.abs(shares - share).max()  # missing classes, and the gap
+            if flaws < best_flaws and (shares < 1).all():
+                best, best_flaws = draw, flaws
+            if best_flaws <= (0, share / 2):  # close enough; the very closest would be the same in every run
+                break
+        if best_flaws[0] == 0:
             break
     if best is None:
         raise InputError(

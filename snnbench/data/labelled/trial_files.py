@@ -131,5 +131,5 @@ def _folder(
 def _with_groups(trials: Trials, table: Table, roles: ColumnRoles, found: str | None) -> Trials:
     """From the column that was asked for, or else from the one that was found."""
     column = roles.group_in(table) if roles.group else found
-    groups = read_groups(table, column, required=bool(roles.group)) if column else None
+    groups = read_groups(table, column, required=bool(roles.group)) if column or roles.group else None
     return replace(trials, groups=groups, group_found_in=None if roles.group else found)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from snnbench.data.labelled.copies import first_copies
 from snnbench.data.labelled.dataset import LARGEST_INPUT, Dataset, Groups, number_classes
-from snnbench.data.labelled.identifiers import clock_channels
-from snnbench.data.tables.table import match_name
+from snnbench.data.labelled.identifiers import clock_channels, find_identifiers, group_names, tag_channels
+from snnbench.data.tables.table import match_name, table_of
 from snnbench.errors import InputError, listed
 from snnbench.space import Array
 
@@ -35,12 +36,19 @@ class Trials:
     group_found_in: str | None = None  # the column of groups, if the user did not ask for it
     files: list[Path] = field(default_factory=list)
 
-    def without_clocks(self) -> "Trials":
-        if not (clocks := clock_channels(self.series)):
+    def measurements(self) -> "Trials":
+        """Without the channels that are clocks or tags, unless all are. A tag that names a subject gives the groups."""
+        channels, tags = self.layout.channels, tag_channels(self.series)
+        left_out = sorted({*clock_channels(self.series), *tags})
+        if not 0 < len(left_out) < len(channels):
             return self
-        channels = [name for index, name in enumerate(self.layout.channels) if index not in clocks]
-        series = [np.delete(trial, clocks, axis=1) for trial in self.series]
-        return replace(self, series=series, layout=replace(self.layout, channels=channels))
+        kept = replace(self.layout, channels=[name for index, name in enumerate(channels) if index not in left_out])
+        trials = replace(self, series=[np.delete(trial, left_out, axis=1) for trial in self.series], layout=kept)
+        if self.groups is not None or not tags:
+            return trials
+        table = table_of(pd.DataFrame([trial[0, tags] for trial in self.series], columns=[channels[i] for i in tags]))
+        column = find_identifiers(table, table.names).group
+        return replace(trials, groups=group_names(table, column), group_found_in=column) if column else trials
 
     def like(self, wanted: TrialLayout) -> list[Array]:
         """The series with the wanted channels: matched by name, or by place where either side has only numbers."""
@@ -50,7 +58,7 @@ class Trials:
         if not (all(map(str.isdecimal, own)) or all(map(str.isdecimal, wanted.channels))):
             order = [own.index(match_name("channel", name, own)) for name in wanted.channels]
             return [trial[:, order] for trial in self.series]
-        trials = self.without_clocks() if len(own) > len(wanted.channels) else self
+        trials = self.measurements() if len(own) > len(wanted.channels) else self
         if len(trials.layout.channels) != len(wanted.channels):
             raise InputError(
                 f"these trials have {len(own)} channel(s), but the training trials {len(wanted.channels)}."
@@ -72,9 +80,9 @@ class SeriesSet(Dataset[list[Array]]):
 
 
 def series_set(name: str, train: Trials, test: Trials | None = None) -> SeriesSet:
-    channels, train = train.layout.channels, train.without_clocks()
-    clocks = [f"channel {channel}" for channel in channels if channel not in train.layout.channels]
-    left_out = [*train.layout.left_out, *clocks]
+    channels, train = train.layout.channels, train.measurements()
+    dropped = [f"channel {channel}" for channel in channels if channel not in train.layout.channels]
+    left_out = [*train.layout.left_out, *dropped]
     parts = [train, test] if test else [train]
     if any(part.labels is None for part in parts):
         raise InputError("these trials have no labels. For a folder, give a table of them with --labels.")

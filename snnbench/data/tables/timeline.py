@@ -15,13 +15,16 @@ _UNITS |= {"us": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "min": 60.0, "minutes": 60.0
 _TIME = re.compile(
     rf"(t|times?|time ?stamps?|date ?time|date|elapsed( time)?|zeit)?[ /(\[]*({'|'.join(_UNITS)})?[)\]]?"
 )
-_TIME_WORDS = {"time", "timestamp", "datetime", "date", "clock", "elapsed", "seconds", "millis", "unix", "utc", "zeit"}
+_TIME_WORDS = {"t", "ts", "time", "clock", "elapsed", "seconds", "millis", "unix", "utc", "zeit"}
+_WHICH_TIME = {"stamp", "start", "end", "system", "host", "local", "device", "sample", "event", "epoch", "in"}
 _COUNTER = re.compile(r"(sample|frame)s?( ?(index|number|no|#))?|n")
 
 
 def names_time(name: str) -> bool:
-    """Whether a column's name has a word for time in it, as unix_time does."""
-    return bool(_TIME_WORDS & set(words_of(name))) or fold(name) in ("t", "ts")
+    """Whether a column's name is that of a point in time, as unix_time is and reaction_time is not."""
+    words = set(words_of(name))
+    is_plain = words <= _TIME_WORDS | _WHICH_TIME | _UNITS.keys()
+    return bool(words & {"timestamp", "datetime", "date"} or (words & _TIME_WORDS and is_plain))
 
 
 def is_since_1970(times: Array) -> bool:

@@ -12,7 +12,7 @@ from snnbench.data.labelled.copies import are_expected, first_copies
 from snnbench.data.labelled.identifiers import clock_channels, find_identifiers
 from snnbench.data.labelled.splits import hold_out
 from snnbench.data.labelled.trial_files import read_trials
-from snnbench.data.labelled.trials import series_set
+from snnbench.data.labelled.trials import TrialLayout, Trials, series_set
 from snnbench.data.signals.recording import ReadOptions
 from snnbench.data.tables.table import parse_table
 
@@ -44,6 +44,14 @@ def found(name, column):
         ("PatientID", 1000 * Y + RNG.permutation(200), False),
         ("Subject", ROWS % 7, True),
         ("who", [f"S{row // 10}" for row in ROWS], True),
+        ("timestamp", RNG.permutation(pd.date_range("2024-01-01", periods=20).repeat(10)), False),
+        ("time", RNG.permutation(200) / 2, False),
+        ("uptime", ROWS / 4, False),
+        ("frame", 500 + ROWS // 2, True),
+        ("pid", 101 + RNG.integers(20, size=200), True),
+        ("subject", 1 + ROWS // 10 / 10, True),
+        ("tag", [f"{row // 10 * 7919:x}-3f" for row in ROWS], True),
+        ("type_id", ROWS % 4, False),
         ("stamp", 1.7e9 + np.sort(RNG.random(200)) * 1e4, False),
         ("unix_time", 1.7e9 + RNG.random(200) * 1e4, False),
         ("Time (s)", ROWS % 100 / 3, False),
@@ -62,7 +70,10 @@ def test_identifiers_and_clocks_are_found(name, column, repeats):
         ("price", RNG.integers(10**6, size=200)),
         ("NO", RNG.integers(10**4, size=200)),
         ("weight", np.sort(NOISE[:, 1])),
-        ("reaction_time", RNG.random(200)),
+        ("reaction_time", np.sort(RNG.random(200))),
+        ("no_of_employees", RNG.integers(10**5, size=200)),
+        ("price_index", RNG.integers(10**5, size=200)),
+        ("birth_date", RNG.permutation(pd.date_range("1950-01-01", periods=200, freq="37D"))),
         ("Id", RNG.random(200)),
         ("patient", ROWS % 2),
         ("subject_age", RNG.integers(20, 80, 200)),
@@ -106,6 +117,7 @@ def test_copies_are_expected_where_columns_have_few_values():
     assert expected(RNG.integers(10, size=(300, 3)))
     assert expected(np.tile(RNG.integers(2, size=(100, 1)), 6))
     assert not expected(RNG.integers(10, size=(300, 3)).repeat(3, axis=0))
+    assert not expected(RNG.integers(5, size=(28, 12)).repeat(5, axis=0))
     assert not expected(NOISE[ROWS // 2, :2])
 
 
@@ -152,3 +164,11 @@ def test_series_in_rows_lose_their_identifier_and_keep_copies_together(tmp_path)
     rows = hold_out(dataset, 0.2, None, 0)
     assert not set(rows.train // 2) & set(rows.test // 2)
     assert np.bincount(dataset.y[rows.test]).tolist() == [20, 20]
+
+
+def test_a_channel_that_is_constant_in_each_trial_is_a_tag():
+    series = [
+        np.column_stack([np.full(10, number // 4), NOISE[10 * number : 10 * number + 10, 0]]) for number in range(20)
+    ]
+    dataset = series_set("d", Trials(series, [""] * 20, TrialLayout(["subject", "x"]), list("ab" * 10)))
+    assert (dataset.layout.channels, dataset.groups.tolist()) == (["x"], (ROWS[:20] // 4).tolist())

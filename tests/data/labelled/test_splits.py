@@ -24,3 +24,8 @@ def test_a_group_stays_on_one_side():
     assert len({frozenset(parts[2]) for parts in splits}) > 1
     with pytest.raises(snnbench.InputError, match="too few groups"):
         hold_out(replace(data, groups=data.y), 0.25, 0.2, 0)
+
+
+def test_a_few_groups_of_one_class_each_still_put_every_class_to_the_test():
+    data = replace(table_set_of("d", np.zeros((80, 1)), np.arange(80) % 2, None, 0, None, {}), groups=np.arange(80) % 4)
+    assert np.bincount(data.y[hold_out(data, 0.2, None, 0).test]).tolist() == [20, 20]
