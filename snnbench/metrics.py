@@ -22,6 +22,7 @@ LOWER_IS_BETTER = frozenset(
         "spikes",
         "synops",
         "macs",
+        "firing_rate",
     }
 )
 
@@ -86,6 +87,13 @@ def confusion(y: Array, probabilities: Array) -> Array:
     return np.bincount(y * classes + probabilities.argmax(axis=1), minlength=classes**2).reshape(classes, classes)
 
 
+def kappa(counts: Array) -> float:
+    """Cohen's, from a confusion matrix: 1 if all is right, 0 at chance. It is 0 too where chance gets all right."""
+    shares = counts / counts.sum()
+    chance = shares.sum(axis=0) @ shares.sum(axis=1)
+    return float((shares.trace() - chance) / (1 - chance)) if chance < 1 else 0.0
+
+
 def squared_errors(y: Array, probabilities: Array) -> Array:
     """Each row's mean squared difference between its class probabilities and its one-hot label."""
     return np.square(probabilities - (np.arange(probabilities.shape[1]) == y[:, None])).mean(axis=1)
@@ -97,5 +105,6 @@ def classifier_metrics(y: Array, probabilities: Array) -> dict[str, float]:
     return {
         "accuracy": float(right.mean()),
         "balanced_accuracy": float(np.mean([right[y == label].mean() for label in np.unique(y)])),
+        "kappa": kappa(confusion(y, probabilities)),
         "rmse": float(np.sqrt(squared_errors(y, probabilities).mean())),
     }

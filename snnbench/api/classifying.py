@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from snnbench.api.running import checked_rate, refuse_keys, run_plan
+from snnbench.api.arrays import RECORDING_KEYS, array_options
+from snnbench.api.running import refuse_keys, run_plan
+from snnbench.classification.evaluation import predictions_of
 from snnbench.classification.models import best_runs, model_in
 from snnbench.classification.saved_model import SavedModel
 from snnbench.classification.series.plan import SeriesExperiment, plan_series
@@ -19,10 +21,13 @@ from snnbench.classification.tables.settings import Columns
 from snnbench.config.base import validate
 from snnbench.config.experiment import Experiment
 from snnbench.data.labelled.columns import ADDED_GROUPS, ADDED_LABELS
+from snnbench.data.labelled.series_set import series_set
 from snnbench.data.labelled.table_set import read_table_set
-from snnbench.data.labelled.trials import Trials, series_set, trials_of
+from snnbench.data.labelled.trials import Trials, trials_of
+from snnbench.data.signals.recording import ReadOptions
 from snnbench.data.tables.table import Table, table_of
 from snnbench.errors import InputError
+from snnbench.experiments.commands import command_named, plan_of
 from snnbench.experiments.sweep import plan_sweep
 from snnbench.files import Data
 from snnbench.runner.plan import Plan
@@ -39,6 +44,7 @@ E = TypeVar("E", bound=Experiment)
 class Classification:
     scores: pd.DataFrame  # one row for each method and run, as in runs.csv
     models: dict[str, SavedModel]  # each method's best on validation rows
+    predictions: pd.DataFrame  # one row for each test row of each run, as in predictions.csv
 
 
 class _Part(NamedTuple):
@@ -48,10 +54,10 @@ class _Part(NamedTuple):
 
 
 def classify(
-    x: Rows,
-    y: ArrayLike,
+    x: Rows | str | Path,
+    y: ArrayLike | None = None,
     *,
-    test: tuple[Rows, ArrayLike] | None = None,
+    test: tuple[Rows, ArrayLike] | str | Path | None = None,
     groups: ArrayLike | None = None,
     model: "torch.nn.Module | str | Path | None" = None,
     runs: int = 1,
@@ -63,18 +69,19 @@ def classify(
 
     Args:
         x: An array (rows, columns) or a DataFrame. With `series=True`, trials, each (samples,) or (samples, channels).
-        y: One label for each row.
-        test: A pair like (x, y). Without it, a fifth of the rows is held back.
+            Or a path, as the command takes it.
+        y: One label for each row, unless `x` is a path.
+        test: A pair like (x, y), or a path if `x` is one. Without it, a fifth of the rows is held back.
         groups: One for each row, such as its subject. No split parts a group.
         model: Your own trained network for a table: a PyTorch module, whose input `shape` must be given unless it is
             flat, or the path of an ONNX file.
-        runs: Seeded splits.
+        runs: Seeded splits, or rounds of cross-validation with `cv`.
         seed: From which every run's seed derives.
         jobs: Worker processes; None for one on each core.
-        settings: Further keys of the command's config, such as `timesteps=4` or `neuron="lif"`.
+        settings: Further keys of the command's config, such as `timesteps=4`, `cv=5` or `band="1:40"`.
 
     Returns:
-        The `scores` of every method and run, and each method's best of its `models`.
+        The `scores` of every method and run, their `predictions`, and each method's best of its `models`.
 
     Example:
         >>> x = np.random.default_rng(0).normal(size=(100, 2))
@@ -83,6 +90,29 @@ def classify(
         ['True']
     """
     refuse_keys(settings, "command", "out")
+    data: Data = settings | {"runs": runs, "seed": seed}
+    if not isinstance(x, str | Path):
+        plan = _plan_in_memory(x, y, test, groups, model, data)
+    elif y is None and groups is None and model is None and isinstance(test, str | Path | None):
+        plan = plan_of(command_named("classify"), data | {"data": x, "test": test}, None, {})[0]
+    else:
+        raise InputError("with a path, the files hold the labels and groups, and test is a path too.")
+    records = run_plan(plan, jobs)
+    methods = {method: [record for record in records if record.key.method == method] for method in plan.methods}
+    models = {method: model_in(record) for method, record in best_runs(methods).items()}
+    return Classification(pd.DataFrame(rows_of(records)), models, predictions_of(records))
+
+
+def _plan_in_memory(
+    x: Rows,
+    y: ArrayLike | None,
+    test: object,
+    groups: ArrayLike | None,
+    model: "torch.nn.Module | str | Path | None",
+    data: Data,
+) -> Plan:
+    if y is None:
+        raise InputError("give the labels as y.")
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise InputError("test must be a pair: the rows, and their labels.")
     parts = {"x": _Part(x, y, groups)} | ({"test": _Part(*test)} if test else {})
@@ -90,33 +120,27 @@ def classify(
         shape = (len(cast(Sized, part.rows)),)
         if np.shape(part.labels) != shape or (part.groups is not None and np.shape(part.groups) != shape):
             raise InputError(f"{place} has {shape[0]} rows, so its labels and groups need the shape {shape}.")
-    data: Data = settings | {"runs": runs, "seed": seed}
     if not data.pop("series", False):
-        plan = _table_plan(parts, model, data)
-    elif model is None:
-        plan = _series_plan(parts, data)
-    else:
+        return _table_plan(parts, model, data)
+    if model is not None:
         raise InputError("model is a network for a table, so it does not go with series=True.")
-    records = run_plan(plan, jobs)
-    methods = {method: [record for record in records if record.key.method == method] for method in plan.methods}
-    models = {method: model_in(record) for method, record in best_runs(methods).items()}
-    return Classification(pd.DataFrame(rows_of(records)), models)
+    return _series_plan(parts, data)
 
 
 def _swept(config: type[E], data: Data, plan: Callable[[E], Plan]) -> Plan:
     return plan_sweep(config, data, Path(), lambda variant: plan(validate(config, variant)))
 
 
-def _trials(part: _Part, rate: float | None) -> Trials:
+def _trials(part: _Part, options: ReadOptions) -> Trials:
     series = [np.asarray(trial, float) for trial in cast(Iterable[ArrayLike], part.rows)]
     trials = trials_of(series, list(map(str, np.asarray(part.labels))))
     groups = None if part.groups is None else list(map(str, np.asarray(part.groups)))
-    return replace(trials, layout=replace(trials.layout, rate=rate), groups=groups)
+    return replace(trials, groups=groups).taken(options)
 
 
 def _series_plan(parts: dict[str, _Part], data: Data) -> Plan:
-    rate = checked_rate(data.pop("rate", None))
-    dataset = series_set("data", *(_trials(part, rate) for part in parts.values()))
+    options = array_options({key: data.pop(key) for key in RECORDING_KEYS if key in data})
+    dataset = series_set("data", *(_trials(part, options) for part in parts.values()))
     return _swept(SeriesExperiment, data, lambda settings: plan_series(settings, dataset))
 
 

@@ -4,24 +4,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from snnbench.api.arrays import RECORDING_KEYS, array_options, channels_in_memory
 from snnbench.api.running import Setting, as_entry, checked_rate, refuse_keys, run_plan
-from snnbench.config.base import distinct, validate
-from snnbench.data.signals.channel import Channel, channels_of
+from snnbench.config.base import validate
+from snnbench.data.signals.preparation import UNPREPARED
 from snnbench.errors import InputError
 from snnbench.experiments.encode import EncodeSettings, plan_channels
-from snnbench.signal_encoding.outcome import encoded_channel
-from snnbench.signal_encoding.sources import Signals
+from snnbench.signal_encoding.earlier import earlier_preparation
+from snnbench.signal_encoding.outcome import encoding_of
+from snnbench.signal_encoding.sources import Signals, SignalSource, open_signals
 from snnbench.signal_encoding.spike_file import Encoding
 from snnbench.space import Array
 
 
 def encode(
-    signal: ArrayLike,
+    signal: ArrayLike | Sequence[ArrayLike] | str | Path,
     rate: float | None = None,
     *,
+    labels: ArrayLike | None = None,
     encoder: str | None = None,
     parameters: Mapping[str, Setting] | None = None,
     max_afr: float | None = None,
@@ -37,8 +39,10 @@ def encode(
     """Turn a signal into spikes, choosing the encoder and the parameters that are not given for each channel.
 
     Args:
-        signal: (samples,) or (samples, channels).
+        signal: (samples,) or (samples, channels). Or trials: an array (trials, samples, channels), or a list of
+            signals, which may differ in length. Or a path, as the command takes it.
         rate: The sampling rate in Hz. Without it, cutoffs are in cycles per sample.
+        labels: One for each trial. With them, a matrix is (trials, samples).
         encoder: Its name, as `snnbench list encoders` shows it. By default the best of the promising ones.
         parameters: The encoder's. A number is fixed; a (min, max) pair or a `Range` is searched.
         max_afr: Most spikes per sample. It is 1/3 wherever a parameter is tuned.
@@ -49,10 +53,10 @@ def encode(
         names: One for each channel. By default 0, 1, 2 and so on.
         seed: Of the search.
         jobs: Worker processes; None for one on each core.
-        settings: Further keys of the command's config, such as `evaluations`.
+        settings: Further keys of the command's config, such as `evaluations`, `burst`, `band="1:40"` or `event`.
 
     Returns:
-        The spikes, with each channel's parameters and metrics.
+        The spikes, with each channel's parameters and metrics. A channel's trials share its parameters.
 
     Example:
         >>> spikes = snnbench.encode(np.sin(np.arange(500) / 9), rate=100, encoder="sf", max_afr=0.2)
@@ -60,8 +64,7 @@ def encode(
         True
     """
     refuse_keys(settings, "command", "out", "sweep")
-    array = np.asarray(signal)
-    channels = _channels(array, rate, names)
+    source = {key: settings.pop(key) for key in RECORDING_KEYS if key in settings} | {"rate": checked_rate(rate)}
     method = {"name": encoder, **{name: as_entry(value) for name, value in (parameters or {}).items()}}
     given = {
         "encoder": method,
@@ -71,24 +74,22 @@ def encode(
         "shared": shared,
         "seed": seed,
     }
-    signals = Signals(channels, {channel.name: "signal" for channel in channels}, {})
+    config = validate(EncodeSettings, given | settings)
     if isinstance(parameters_from, str | Path):
         parameters_from = Encoding.load(parameters_from)
-    plan = plan_channels(validate(EncodeSettings, given | settings), signals, parameters_from)
-    return Encoding(tuple(map(encoded_channel, run_plan(plan, jobs))), vector=array.ndim == 1)
-
-
-def _channels(array: Array, rate: float | None, names: Sequence[str] | None) -> list[Channel]:
-    channels = channels_of(array, checked_rate(rate))
-    if names is None:
-        if array.ndim == 2 and array.shape[1] > array.shape[0]:
-            raise InputError(f"the shape {array.shape} has more channels than samples. Transpose it, or pass names.")
-        return channels
-    names = [names] if isinstance(names, str) and len(channels) == 1 else names
-    if len(names) != len(channels):
-        raise InputError(f"there are {len(channels)} channels, but {len(names)} names.")
-    distinct("channel", names, "Rename one.")
-    return [replace(channel, name=str(name)) for channel, name in zip(channels, names, strict=True)]
+    earlier = earlier_preparation(parameters_from) if parameters_from else UNPREPARED
+    if isinstance(signal, str | Path):
+        if labels is not None or names is not None:
+            raise InputError("a file has its own names and events, so drop labels and names.")
+        source |= {"path": signal, "channels": source.pop("channel", None)}
+        signals, is_vector = open_signals([validate(SignalSource, source)], causal, earlier), False
+    else:
+        options = array_options(source, causal)
+        whole = replace(earlier, events=(), window=None, target=None)
+        options = replace(options, preparation=options.preparation.over(whole))
+        channels, is_vector = channels_in_memory(signal, labels, names, options)
+        signals = Signals(channels, {channel.name: "signal" for channel in channels}, {})
+    return encoding_of(run_plan(plan_channels(config, signals, parameters_from), jobs), is_vector)
 
 
 def decode(spikes: Encoding) -> Array:

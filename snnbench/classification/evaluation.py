@@ -1,6 +1,10 @@
 """Scores any classifier on the test rows."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
 
 from snnbench.classification.method import Classifier, Diagnosis, LayerActivity, Rows
 from snnbench.classification.saved_model import pack
@@ -25,7 +29,7 @@ class ClassifierDetails(Details):
 class Answers(NamedTuple):
     """One entry a test row."""
 
-    row: Array
+    row: Array  # from 0, in the test file if there is one
     group: Array
     label: Array
     prediction: Array
@@ -38,6 +42,21 @@ class Answers(NamedTuple):
         return cls(*(arrays[f"test.{name}"] for name in cls._fields)) if "test.row" in arrays else None
 
 
+def predictions_of(records: Iterable[Record]) -> pd.DataFrame:
+    """Each test row of each run."""
+    tables = []
+    for record in records:
+        if answers := Answers.of(record):
+            (problem, method, run), arrays = record.key, record.outcome.arrays
+            classes = np.array(ClassifierDetails.of(record).classes)
+            columns = {"row": answers.row, "method": method, "run": run}
+            columns |= {"label": classes[answers.label], "prediction": classes[answers.prediction]}
+            trial = {"trial": arrays["test.name"]} if "test.name" in arrays else {}
+            tables.append(pd.DataFrame(columns | trial | {"problem": problem}))
+    table = pd.concat(tables, ignore_index=True)
+    return table if table["problem"].nunique() > 1 else table.drop(columns="problem")
+
+
 def evaluate(classifier: Classifier[Rows], dataset: Dataset[Rows], split: Split, objective: str) -> Outcome:
     """The one place where test rows are read."""
     rows, y = dataset.at(split.test), dataset.y[split.test]
@@ -45,7 +64,8 @@ def evaluate(classifier: Classifier[Rows], dataset: Dataset[Rows], split: Split,
     diagnosis = classifier.diagnose(rows, y, response) if classifier.diagnose else Diagnosis()
     probabilities = response.probabilities
     costs = {"spikes": response.spikes, "synops": response.synops, "macs": response.macs}
-    metrics = classifier_metrics(y, probabilities) | costs | diagnosis.metrics
+    firing = {} if response.firing_rate is None else {"firing_rate": response.firing_rate}
+    metrics = classifier_metrics(y, probabilities) | costs | firing | diagnosis.metrics
 
     model = diagnosis.model or classifier.model
     meta, weights = pack(model) if model else (None, {})
@@ -59,8 +79,11 @@ def evaluate(classifier: Classifier[Rows], dataset: Dataset[Rows], split: Split,
         curve=diagnosis.curve,
     )
     groups = split.test if dataset.groups is None else dataset.groups[split.test]
-    answers = Answers(split.test, groups, y, probabilities.argmax(axis=1), squared_errors(y, probabilities))
+    places = split.test - (len(dataset.y) - dataset.test_rows if dataset.test_rows else 0)
+    answers = Answers(places, groups, y, probabilities.argmax(axis=1), squared_errors(y, probabilities))
     arrays = {f"test.{name}": column for name, column in answers._asdict().items()}
+    if dataset.row_names:
+        arrays["test.name"] = np.array([dataset.row_names[row] for row in split.test])
     arrays |= {"confusion": confusion(y, probabilities), **weights}
     return Outcome(
         metrics[objective], classifier.evaluations, metrics, classifier.parameters, classifier.trace, details, arrays

@@ -7,7 +7,7 @@ import numpy as np
 
 from snnbench.classification.evaluation import ClassifierDetails
 from snnbench.classification.saved_model import FORMAT_VERSION, SavedModel
-from snnbench.classification.series.model import SeriesModel
+from snnbench.classification.series.model import DelayModel, ReservoirModel
 from snnbench.classification.tables.model import TableModel
 from snnbench.data.archive import read_archive
 from snnbench.errors import InputError, located, lookup
@@ -15,7 +15,7 @@ from snnbench.files import Data
 from snnbench.runner.plan import Record
 from snnbench.space import Array
 
-_KINDS: list[type[SavedModel]] = [TableModel, SeriesModel]
+_KINDS: list[type[SavedModel]] = [TableModel, DelayModel, ReservoirModel]
 ARCHITECTURES = {kind.architecture: kind for kind in _KINDS}
 
 

@@ -13,8 +13,9 @@ from snnbench.classification.fold import AnyFold
 from snnbench.classification.method import F, Method
 from snnbench.classification.settings import ClassifySettings
 from snnbench.config.base import distinct
+from snnbench.config.experiment import check_run_count
 from snnbench.data.labelled.dataset import Dataset
-from snnbench.data.labelled.splits import Split, hold_out
+from snnbench.data.labelled.splits import Split, cross_validation, hold_out
 from snnbench.errors import InputError, InputWarning, require
 from snnbench.runner.plan import Key, Outcome, Plan, Run, seed_for
 from snnbench.space import Array
@@ -31,10 +32,11 @@ def plan_runs(
     _check(methods)
     for note in dataset.notes:
         warnings.warn(note, InputWarning, stacklevel=1)
-    seeds = [seed_for(settings.seed, dataset.name, "split", run) for run in range(settings.runs)]
-    splits = [hold_out(dataset, settings.test_share, validation_share, seed) for seed in seeds]
+    splits = _splits(dataset, settings, validation_share)
+    check_run_count(len(splits) * len(methods))
     runs = []
-    for number, (split, seed) in enumerate(zip(splits, seeds, strict=True)):
+    for number, split in enumerate(splits):
+        seed = seed_for(settings.seed, dataset.name, "split", number)
         fold = make_fold(split.train, split.validation, seed)
         for method in methods:
             key, work = Key(dataset.name, method.name, number), partial(_run, method, fold, split)
@@ -52,6 +54,15 @@ def plan_runs(
             notes=list(dataset.notes),
         )
     )
+
+
+def _splits(dataset: Dataset[object], settings: ClassifySettings, validation_share: float | None) -> list[Split]:
+    """One a run. With cross-validation, each fold is a run."""
+    seeds = [seed_for(settings.seed, dataset.name, "split", run) for run in range(settings.runs or 1)]
+    if not settings.cv:
+        return [hold_out(dataset, settings.test_share, validation_share, seed) for seed in seeds]
+    folds = None if settings.cv == "groups" else settings.cv
+    return [split for seed in seeds for split in cross_validation(dataset, folds, validation_share, seed)]
 
 
 def _check(methods: Sequence[Method[F]]) -> None:

@@ -13,7 +13,7 @@ from snnbench.data.signals.recording import ReadOptions
 from snnbench.files import Data
 from snnbench.space import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Response:
     spikes: float = 0
     synops: float = 0  # a synaptic operation is one spike crossing one synapse
     macs: float = 0  # ordinary multiply-adds
+    firing_rate: float | None = None  # spikes for each hidden neuron and step
 
 
 @dataclass(frozen=True)

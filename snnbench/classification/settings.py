@@ -1,9 +1,9 @@
 """The settings of `classify` that tables and time series share."""
 
 import filecmp
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from snnbench.config.base import ConfigPath, Section, one_of
 from snnbench.config.experiment import MOST_RUNS, Experiment
@@ -12,11 +12,20 @@ from snnbench.data.labelled.dataset import Dataset
 from snnbench.errors import InputError
 
 
+def _folds(value: object) -> int | str:
+    text = str(value).strip().casefold()
+    if text.isdecimal() and int(text) >= 2:
+        return int(text)
+    if text not in ("groups", "group"):
+        raise InputError(f"give a number of folds from 2 up, or groups; not '{value}'.")
+    return "groups"
+
+
 class DataSource(Section):
     """Where the labelled data is."""
 
     data: Annotated[ConfigPath, Role.DATA] = Field(
-        description="a labelled table or time series, a folder of recordings, or a data set's name"
+        description="a labelled table or time series; a recording, or a folder or glob of them; or a data set"
     )
     test: Annotated[ConfigPath | None, Role.DATA] = Field(None, description="test rows, in the same form")
     target: Annotated[str | None, Role.DATA] = Field(
@@ -26,7 +35,7 @@ class DataSource(Section):
         None, description="the column whose rows stay on one side of a split, or none; by default a repeating id"
     )
     series: bool | None = Field(
-        None, description="whether rows are time series; by default .ts files, UCR files and folders are"
+        None, description="whether rows are time series; by default those of .ts and UCR files are"
     )
     part: str | None = Field(None, description="a workbook's sheet, or the variable of a MAT or NPZ file")
 
@@ -38,18 +47,23 @@ class DataSource(Section):
 
 class ClassifySettings(Experiment):
     test_share: float = Field(0.2, gt=0, lt=1, description="of the rows, where there is no test file")
+    cv: Annotated[int | Literal["groups"], BeforeValidator(_folds)] | None = Field(
+        None, description="cross-validate, in so many folds; or with groups, leave each group out in turn"
+    )
     objective: Annotated[str, one_of("objective", ("auto", "accuracy", "balanced_accuracy"))] = Field(
         "auto", description="accuracy or balanced_accuracy; auto balances if one class has twice the rows of another"
     )
-    runs: Annotated[int, Role.MORE_RUNS, Role.NO_SWEEP] = Field(
-        10, ge=1, le=MOST_RUNS // 100, description="seeded splits; every method gets the same ones"
+    runs: Annotated[int | None, Role.MORE_RUNS, Role.NO_SWEEP] = Field(
+        None, ge=1, le=MOST_RUNS // 100, description="seeded splits (10), or rounds of cv (1); all methods get the same"
     )
 
     def for_dataset(self, dataset: Dataset[object]) -> Self:
-        """With the objective that `auto` stands for."""
-        if dataset.test_rows and self.changed("test_share"):
-            raise InputError(f"{dataset.name} has test rows of its own, so test_share does not apply. Remove it.")
-        if self.objective != "auto":
-            return self
+        """With the number of runs, and the objective that `auto` stands for."""
+        if dataset.test_rows and (keys := self.changed("test_share", "cv")):
+            raise InputError(f"{dataset.name} has test rows of its own, so {keys[0]} does not apply. Remove it.")
+        if self.cv and self.changed("test_share"):
+            raise InputError("cv tests every row, so test_share does not apply. Remove it.")
         is_imbalanced = dataset.counts.max() >= 2 * dataset.counts.min()
-        return self.model_copy(update={"objective": "balanced_accuracy" if is_imbalanced else "accuracy"})
+        usual = "balanced_accuracy" if is_imbalanced else "accuracy"
+        objective = usual if self.objective == "auto" else self.objective
+        return self.model_copy(update={"objective": objective, "runs": self.runs or (1 if self.cv else 10)})

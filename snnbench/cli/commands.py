@@ -11,9 +11,11 @@ from snnbench.cli.flags import (
     CompareFlags,
     EncodeFlags,
     EncoderFlags,
+    Events,
     Flags,
     OutputFlags,
     Part,
+    Rate,
     RunFlags,
     SearchFlags,
     SignalFlags,
@@ -117,14 +119,15 @@ def compare(
 @app.command()
 @grouped
 def classify(
-    source: Annotated[str, _argument("INPUT", "A YAML config, a labelled table or time series, or a data set.")],
-    table: ClassifyFlags,
+    source: Annotated[str, _argument("INPUT", "A YAML config, a table, time series, recordings, or a data set.")],
+    own: ClassifyFlags,
+    signals: SignalFlags,
     search: SearchFlags,
     run: RunFlags,
     output: OutputFlags,
 ) -> None:
-    """Train a network, convert it to spikes, tune it and test it."""
-    _run("classify", source, output, run, table, search)
+    """Train a spiking classifier and its baselines, and test them on the same rows."""
+    _run("classify", source, output, run, own, signals, search)
 
 
 @app.command("run")
@@ -149,16 +152,18 @@ def run_config(
 @app.command()
 def predict(
     model: Annotated[Path, _argument("MODEL", "A model that classify saved, or its result folder.")],
-    source: Annotated[Path, _argument("INPUT", "A table with the model's columns, or time series.")],
+    source: Annotated[Path, _argument("INPUT", "A table with the model's columns, time series or recordings.")],
     out: Annotated[Path | None, option("--out", "FILE.csv", "Default: standard output.")] = None,
     part: Part = None,
+    rate: Rate = None,
+    event: Events = None,
     nir: Annotated[str | None, option("--nir", "hard|subtract", "Predict as the exported network does.")] = None,
     force: Overwrite = False,
 ) -> None:
     """Apply a saved model to new rows."""
-    from snnbench.cli.predict import predict
+    from snnbench.cli.predict import predict, read_options
 
-    predict(model, source, out, part, nir, force)
+    predict(model, source, out, read_options(part, rate, event), nir, force)
 
 
 @app.command()

@@ -3,8 +3,6 @@
 import warnings
 from pathlib import Path
 
-import pandas as pd
-
 from snnbench.cli.output import writable
 from snnbench.errors import InputWarning, listed
 from snnbench.files import write_csv
@@ -13,13 +11,13 @@ from snnbench.signal_encoding.spike_file import Encoding
 
 def load_spikes(path: Path) -> Encoding:
     encoding = Encoding.load(path)
-    if clipped := [channel.name for channel in encoding.channels if channel.clipped]:
+    if clipped := {channel.name: None for channel in encoding.channels if channel.clipped}:
         warnings.warn(f"artefacts were clipped before encoding, in: {listed(clipped)}.", InputWarning, stacklevel=1)
     return encoding
 
 
 def decode(spikes: Path, out: Path, force: bool) -> None:
     encoding = load_spikes(spikes)
-    frame = pd.DataFrame(encoding.decode(), columns=[channel.name for channel in encoding.channels], copy=False)
+    frame = encoding.table()
     write_csv(writable(out, force, [spikes], ".csv", ".txt", ""), frame)
-    print(f"Wrote {out}: {frame.shape[1]} channel(s) of {len(frame)} samples.")
+    print(f"Wrote {out}: {len(encoding.names)} channel(s) of {len(frame)} samples.")

@@ -16,6 +16,8 @@ def option(name: str, metavar: str | None, about: str) -> object:
 
 Layout = Annotated[str | None, option("--channels-in", "rows|columns", "Where the shape leaves it open.")]
 Part = Annotated[str | None, option("--part", "NAME", "A workbook's sheet, or a MAT or NPZ variable.")]
+Rate = Annotated[float | None, option("--rate", "HZ", "Sampling rate. Default: the file's.")]
+Events = Annotated[list[str] | None, option("--event", "NAME", "One trial for each such annotation. Repeats.")]
 Fixed = Annotated[list[str] | None, option("--param", "KEY=VALUE", "Fix an encoder's parameter. Repeats.")]
 
 
@@ -24,6 +26,7 @@ OneEncoder = Annotated[list[str] | None, option("--encoder", "NAME", "See `snnbe
 MaxAfr = Annotated[float | None, option("--max-afr", "X", "Most spikes a sample.")]
 MinSnr = Annotated[float | None, option("--min-snr", "DB", "Seek the fewest spikes that reach this SNR.")]
 Causal = Annotated[bool, option("--causal", None, "Only encoders that can run on a live signal.")]
+Burst = Annotated[int | None, option("--burst", "N", "Most spikes in one sample. Default: 1.")]
 
 
 class Flags:
@@ -54,13 +57,20 @@ class RunFlags(WorkFlags):
 
 @dataclass(frozen=True)
 class SignalFlags(Flags):
-    rate: Annotated[float | None, option("--rate", "HZ", "Sampling rate. Default: the file's.")] = None
+    rate: Rate = None
     channel: Annotated[list[str] | None, option("--channel", "NAME", "Take this channel. Repeats.")] = None
     start: Annotated[int | None, option("--start", "N", "First sample, from 0.")] = None
     stop: Annotated[int | None, option("--stop", "N", "The sample after the last.")] = None
     fill_gaps: Annotated[bool, option("--fill-gaps", None, "Interpolate over missing samples.")] = False
     channels_in: Layout = None
     part: Part = None
+    notch: Annotated[float | None, option("--notch", "HZ", "Remove this frequency, such as the mains'.")] = None
+    band: Annotated[str | None, option("--band", "LOW:HIGH", "Keep these frequencies. Either may be empty.")] = None
+    resample: Annotated[float | None, option("--resample", "HZ", "Change the sampling rate.")] = None
+    event: Events = None
+    window: Annotated[str | None, option("--window", "FROM:TO", "Seconds around an event. Default: its own.")] = None
+    target: Annotated[str | None, option("--target", "COLUMN", "A table's column of labels.")] = None
+    filterbank: Annotated[int | None, option("--filterbank", "N", "Turn each channel into N log mel bands.")] = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +79,7 @@ class CompareFlags(Flags):
     param: Fixed = None
     max_afr: Annotated[float | None, option("--max-afr", "X", "The largest budget of spikes a sample.")] = None
     causal: Causal = False
+    burst: Burst = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,7 @@ class EncoderFlags(Flags):
 @dataclass(frozen=True)
 class EncodeFlags(EncoderFlags):
     causal: Causal = False
+    burst: Burst = None
     shared: Annotated[bool, option("--shared", None, "One set of parameters for all channels and files.")] = False
     parameters_from: Annotated[
         Path | None, option("--parameters-from", "RESULT", "Use an earlier result's parameters as they are.")
@@ -103,14 +115,15 @@ class TuneFlags(Flags):
 
 @dataclass(frozen=True)
 class ClassifyFlags(Flags):
-    target: Annotated[str | None, option("--target", "COLUMN", "The column of labels.")] = None
     test: Annotated[Path | None, option("--test", "FILE", "Test rows. Default: a fifth of INPUT.")] = None
-    part: Part = None
+    cv: Annotated[str | None, option("--cv", "N|groups", "Test every row once: in N folds, or group by group.")] = None
     group: Annotated[str | None, option("--group", "COLUMN", "Rows to keep on one side of a split, or none.")] = None
     series: Annotated[bool, option("--series", None, "Each row of the table is a time series.")] = False
     labels: Annotated[Path | None, option("--labels", "FILE", "The labels of a folder of recordings.")] = None
-    channels_in: Annotated[str | None, option("--channels-in", "rows|columns", "For a folder of recordings.")] = None
-    encoder: Annotated[list[str] | None, option("--encoder", "NAME", "For time series. Default: sf.")] = None
+    names: Annotated[str | None, option("--names", "PATTERN", "As in '{label}_{group}_*', for file names.")] = None
+    spatial: Annotated[int | None, option("--spatial", "N", "Use N common spatial patterns of the channels.")] = None
+    architecture: Annotated[str | None, option("--architecture", "NAME", "delays (default) or reservoir.")] = None
+    encoder: Annotated[list[str] | None, option("--encoder", "NAME", "For time series. Default: delta.")] = None
     param: Annotated[list[str] | None, option("--param", "KEY=VALUE", "For time series: fix the encoder's.")] = None
     network: Annotated[Path | None, option("--network", "FILE.onnx", "For tables: your own trained network.")] = None
     timesteps: Annotated[int | None, option("--timesteps", "N", "For tables: simulated steps. Default: 8.")] = None

@@ -10,6 +10,7 @@ from typing import Any
 from snnbench.cli.flags import Flags
 from snnbench.config.experiment import Experiment
 from snnbench.config.keys import Place, as_list, assign, is_called
+from snnbench.config.roles import field_at
 from snnbench.config.yaml_text import key_name, parse_yaml, read_config
 from snnbench.errors import InputError, located
 from snnbench.experiments.commands import command_named, command_of, plan_of
@@ -18,15 +19,9 @@ from snnbench.files import Data
 from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Plan
 
-# Every other flag sets the key of its own name. Where there are two, the config has one of them.
+# A flag sets the first of these keys that the config has; or else the key of its own name, there or in `signals`.
 KEYS = {
     "channel": ["signals.channels"],
-    "rate": ["signals.rate"],
-    "start": ["signals.start"],
-    "stop": ["signals.stop"],
-    "fill_gaps": ["signals.fill_gaps"],
-    "channels_in": ["signals.channels_in", "channels_in"],
-    "part": ["signals.part", "part"],
     "network": ["pretrained.path"],
     "encoder": ["encoder", "encoders"],
     "optimizer": ["optimizer", "optimizers"],
@@ -64,9 +59,7 @@ def request(name: str | None, source: str, groups: tuple[Flags, ...]) -> Request
     flags = {name: value for group in groups for name, value in vars(group).items() if name not in NO_KEY}
     flags = {name: value for name, value in flags.items() if value is not None and value is not False}
     written = copy.deepcopy(data)
-    if flags.pop("series", False):
-        data["series"] = True
-    model = command.config_for(data, file.parent if file else Path())
+    model = command.config_for(data | flags, file.parent if file else Path())
     overrides = [override for name, value in flags.items() for override in _apply(model, data, name, value)]
     _check_against_set(overrides)
     if data.get("sweep"):
@@ -99,8 +92,8 @@ def _apply(model: type[Experiment], data: Data, name: str, value: Any) -> Iterat
 
 
 def _key_of(model: type[Experiment], name: str, flag: str) -> str:
-    for key in KEYS.get(name, [name]):
-        if key.partition(".")[0] in model.model_fields:
+    for key in [*KEYS.get(name, []), name, f"signals.{name}"]:
+        if field_at(model, key):
             return key
     raise InputError(f"{flag} does not apply to this kind of input.")
 

@@ -91,6 +91,11 @@ def lesser(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def greater(_: Any, a: Any, b: Any) -> Any:
+    return a(a, a), lambda c, builder, s, args: builder.select(builder.fcmp_ordered("<", *args), args[1], args[0])
+
+
+@intrinsic
 def add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
     """total + a * b in one instruction where the CPU has it. With `a` 0 or 1, every CPU gives the same result."""
     return a(a, a, a), lambda c, builder, s, args: _llvm("fmuladd")(builder, args[1], args[2], args[0])
@@ -111,16 +116,19 @@ def _define(symbols: tuple[Any, ...], emit: Callable[..., Any]) -> None:
         overload(symbol)(typed)
 
 
-def _at_most(builder: Any, a: Any, b: Any) -> Any:
-    """A comparison gives 1.0 or 0.0 in each lane, ready to multiply by."""
-    return builder.select(builder.fcmp_ordered("<=", a, b), a.type([1.0] * a.type.count), a.type(None))
+def _comparison(symbol: str) -> Callable[..., Any]:
+    """It gives 1.0 or 0.0 in each lane, ready to multiply by."""
+    return lambda builder, a, b: builder.select(
+        builder.fcmp_ordered(symbol, a, b), a.type([1.0] * a.type.count), a.type(None)
+    )
 
 
 _define((operator.add, operator.iadd), ir.IRBuilder.fadd)
 _define((operator.sub, operator.isub), ir.IRBuilder.fsub)
 _define((operator.mul, operator.imul), ir.IRBuilder.fmul)
 _define((operator.truediv,), ir.IRBuilder.fdiv)
-_define((operator.le,), _at_most)
+_define((operator.le,), _comparison("<="))
+_define((operator.lt,), _comparison("<"))
 
 
 @intrinsic

@@ -8,13 +8,15 @@ import numpy as np
 from snnbench.errors import InputError
 from snnbench.space import Array, Parameter, Population, Range, Space, Value, Values, settle
 
-# Takes the next samples, and whether they are the last. Gives one slot (-1, 0 or 1) for each sample that it can decide.
+# Takes the next samples, and whether they are the last. Gives one slot for each sample that it can decide: its signed
+# number of spikes, which is -1, 0 or 1 unless the encoder has the parameter BURST.
 Stepper = Callable[[Array, bool], Array]
+BURST = Parameter("burst", "most spikes in one sample", 1, least=1, most=2**15 - 1, integer=True)
 
 
 @dataclass(frozen=True)
 class Train:
-    """One channel's spikes in time order, with the scalars that decode them."""
+    """One channel's spikes in time order, with the scalars that decode them. Each spike of a burst is an entry."""
 
     sample: Array
     polarity: Array
@@ -22,9 +24,10 @@ class Train:
 
     @classmethod
     def from_dense(cls, spikes: Array, parameters: Values, first: int = 0) -> "Train":
-        """From one slot a sample, holding -1, 0 or 1. The first slot is sample `first`."""
+        """From one slot a sample, holding its signed number of spikes. The first slot is sample `first`."""
         slots = np.flatnonzero(spikes)
-        return cls(slots + first, spikes[slots].astype(np.int8), parameters)
+        slots = slots.repeat(np.abs(spikes[slots]).astype(np.intp))
+        return cls(slots + first, np.sign(spikes[slots]).astype(np.int8), parameters)
 
     def dense(self, start: int, stop: int) -> Array:
         """The train over samples start .. stop - 1, as floats."""
@@ -58,6 +61,10 @@ class Encoder:
     # For the last passes over the whole recording: settings too slow for a search, and a parameter that thins spikes.
     final: Values = field(default_factory=dict)
     dial: str | None = None
+
+    @property
+    def bursts(self) -> bool:
+        return BURST in self.parameters
 
     def space(self, signal: Array, rate: float | None, given: Mapping[str, Value | Range]) -> Space:
         """What is given, and default ranges for the rest. Without a rate, frequencies are in cycles a sample."""

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from snnbench.classification.evaluation import predictions_of
 from snnbench.classification.models import best_runs, featured_method, model_in
 from snnbench.classification.series.plan import SeriesConfig, plan_series_config
 from snnbench.classification.tables.plan import TableConfig, plan_table_config
@@ -9,7 +10,7 @@ from snnbench.config.base import in_config_folder
 from snnbench.data.labelled.public import is_dataset
 from snnbench.data.labelled.trial_files import holds_series
 from snnbench.experiments.command import Command
-from snnbench.files import Data, file_name
+from snnbench.files import Data, file_name, write_csv
 from snnbench.runner.plan import Plan
 from snnbench.runner.results import Results
 
@@ -17,12 +18,12 @@ ClassifyConfig = TableConfig | SeriesConfig
 
 
 def choose_config(data: Data, folder: Path) -> type[ClassifyConfig]:
-    """Time series have keys of their own. The key `series` tells them, or a folder, or a .ts or UCR file name."""
+    """Time series have keys of their own. The key `series` tells them, or `event`, or the kind of file."""
     if data.get("series") is not None:
         is_series = str(data["series"]).casefold() in ("true", "yes", "on", "1")
     else:
         path = in_config_folder(Path(str(data.get("data"))), folder)
-        is_series = holds_series(path) and not is_dataset(path)
+        is_series = bool(data.get("event")) or (holds_series(path) and not is_dataset(path))
     return SeriesConfig if is_series else TableConfig
 
 
@@ -32,6 +33,7 @@ def plan(config: ClassifyConfig) -> Plan:
 
 def finish(results: Results, folder: Path) -> None:
     """Every method's model goes to models/. With one data set, the featured method's also goes to model.npz."""
+    write_csv(folder / "predictions.csv", predictions_of(results.records))
     is_alone = len(results.groups) == 1
     for problem, methods in results.groups.items():
         best = best_runs(methods)

@@ -70,11 +70,12 @@ def _budgets(config: CompareConfig) -> list[float]:
 
 
 def plan(config: CompareConfig) -> Plan:
-    signals, budgets = open_signals(config.signals), _budgets(config)
+    signals, budgets = open_signals(config.signals, config.causal), _budgets(config)
     choices = config.encoders or [EncoderChoice(name=e.name) for e in ENCODERS.values() if e.delay or not config.causal]
     distinct("encoder", (choice.name for choice in choices), "List it once.")
+    config.check_burst(choices)
     for choice in choices:
-        fingerprints = signals.survey(choice.encoders(config.causal), choice.given).fingerprints
+        fingerprints = signals.survey(config.candidates(choice)).fingerprints
     runs, problems = [], {}
     for channel, budget in itertools.product(signals.channels, budgets):
         name = f"{channel.name} at {budget:.4g}"

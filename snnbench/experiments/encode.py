@@ -14,9 +14,9 @@ from snnbench.experiments.command import Command
 from snnbench.files import file_name
 from snnbench.runner.plan import Key, Outcome, Plan, Run
 from snnbench.runner.results import Results
-from snnbench.signal_encoding.earlier import earlier_values
+from snnbench.signal_encoding.earlier import earlier_preparation, earlier_values
 from snnbench.signal_encoding.goal import DEFAULT_AFR, Goal
-from snnbench.signal_encoding.outcome import encode_channel, encoded_channel
+from snnbench.signal_encoding.outcome import encode_channel, encoding_of
 from snnbench.signal_encoding.selection import Selection
 from snnbench.signal_encoding.settings import EncoderChoice, TuningSettings
 from snnbench.signal_encoding.sources import Signals, Sources, open_signals
@@ -67,10 +67,10 @@ def _selecting_runs(settings: EncodeSettings, goal: Goal, channels: list[Channel
 
 def _reusing_runs(settings: EncodeSettings, goal: Goal, signals: Signals, earlier: Encoding) -> list[Run]:
     tunes = settings.shared or settings.min_snr is not None or settings.optimizer or settings.evaluations
-    if tunes or settings.encoder != EncoderChoice():
+    if tunes or settings.burst > 1 or settings.encoder != EncoderChoice():
         raise InputError(
-            "earlier parameters are used as they are, so drop --encoder, --param, --shared, --min-snr, --optimizer "
-            "and --evaluations."
+            "earlier parameters are used as they are, so drop --encoder, --param, --burst, --shared, --min-snr, "
+            "--optimizer and --evaluations."
         )
     runs = []
     for channel in signals.channels:
@@ -87,7 +87,8 @@ def plan_channels(settings: EncodeSettings, signals: Signals, earlier: Encoding 
     if not earlier and choice.is_tuned(settings.causal) and settings.min_snr is None:
         settings = settings.model_copy(update={"max_afr": settings.max_afr or DEFAULT_AFR})
     goal = Goal(settings.objective, settings.max_afr, settings.min_snr)
-    fingerprints = signals.survey(choice.encoders(settings.causal), choice.given).fingerprints
+    settings.check_burst([choice])
+    fingerprints = signals.survey(settings.candidates(choice)).fingerprints
     if earlier:
         runs = _reusing_runs(settings, goal, signals, earlier)
     else:
@@ -98,11 +99,11 @@ def plan_channels(settings: EncodeSettings, signals: Signals, earlier: Encoding 
 
 
 def plan(config: EncodeConfig) -> Plan:
-    signals, path = open_signals(config.signals), config.parameters_from
-    if path is None:
-        return plan_channels(config, signals)
+    if (path := config.parameters_from) is None:
+        return plan_channels(config, open_signals(config.signals, config.causal))
     path = path / "spikes.npz" if path.is_dir() else path
     earlier = Encoding.load(path)
+    signals = open_signals(config.signals, config.causal, earlier_preparation(earlier))
     return plan_channels(config, replace(signals, inputs=signals.inputs | {"parameters_from": path}), earlier)
 
 
@@ -110,7 +111,7 @@ def finish(results: Results, folder: Path) -> None:
     """A sweep gets one spike file for each variant."""
     for number, (method, records) in enumerate(results.by_method.items(), 1):
         name = "spikes.npz" if len(results.by_method) == 1 else f"spikes-{number}-{file_name(method)}.npz"
-        Encoding(tuple(map(encoded_channel, records))).save(folder / name)
+        encoding_of(records).save(folder / name)
 
 
 COMMAND = Command("encode", EncodeConfig, plan, {"signals": [{"synthetic": "sines"}]}, frozenset({"signals"}), finish)

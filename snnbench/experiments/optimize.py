@@ -91,7 +91,7 @@ def _problems(source: OptimizeConfig | SelfTuningConfig, encoder: EncoderConfig,
         tasks = {f.problem_name: FunctionTask(f, FUNCTIONS[f.name].space(f.dimensions)) for f in source.functions or ()}
         return _Problems(tasks, {name: name for name in tasks})
     signals = open_signals(source.signals)
-    survey = signals.survey([encoder.encoder], encoder.given)
+    survey = signals.survey([(encoder.encoder, encoder.given)])
     tasks = {c.name: EncodingTask(c, encoder.encoder, survey.spaces[c.name], goal) for c in signals.channels}
     return _Problems(tasks, survey.fingerprints, signals.inputs, all(channel.rate for channel in signals.channels))
 

@@ -49,6 +49,8 @@ def _dataset_blocks(dataset: DatasetResult, metric: str, suffix: str) -> list[Bl
             f"On {dataset.name}, {featured.name} has a test {metric} of {featured.metrics[metric].mean:.4f}{cost}."
         ),
     ]
+    if dataset.is_cross_validated:
+        found.append(_pooled(dataset))
     if converted := [method for method in dataset.methods.values() if method.layers]:
         caption = "Test score of each network when it runs for fewer or more steps"
         found += [
@@ -66,14 +68,35 @@ def _scores(dataset: DatasetResult) -> TableBlock:
     rows: list[list[Cell]] = []
     for method in dataset.methods.values():
         accuracy, balanced, rmse = (method.metrics[name] for name in ("accuracy", "balanced_accuracy", "rmse"))
-        scores = [accuracy.mean, accuracy.worst, accuracy.best, balanced.mean, rmse.mean, rmse.best, rmse.worst]
+        kappa = method.metrics["kappa"].mean if "kappa" in method.metrics else None  # 0.1.0 did not measure it
+        scores = [accuracy.mean, accuracy.worst, accuracy.best, balanced.mean, kappa, rmse.mean, rmse.best, rmse.worst]
         costs = [method.metrics[name].mean for name in _COSTS]
         rows.append([method.name, *scores, *(round(cost) if cost > 0 else None for cost in costs)])
-    header = ["method", "accuracy", "acc. min", "acc. max", "balanced", "rmse", "rmse min", "rmse max", *_COSTS]
+    header = [
+        "method",
+        "accuracy",
+        "acc. min",
+        "acc. max",
+        "balanced",
+        "kappa",
+        "rmse",
+        "rmse min",
+        "rmse max",
+        *_COSTS,
+    ]
     train, validation, test = dataset.rows
-    rest = f"{train} training, {validation} validation" if validation else f"{train} training, cross-validated"
-    title = f"{dataset.name}: means over {len(dataset.featured.runs)} run(s) on {test} test rows ({rest})"
-    return TableBlock(title, header, rows, best_in_columns(rows, {1: True, 4: True, 5: False}))
+    rest = (
+        f"{train} training, {validation} validation" if validation else f"{train} training, which validate one another"
+    )
+    runs = "folds, the first with" if dataset.is_cross_validated else "run(s) on"
+    title = f"{dataset.name}: means over {len(dataset.featured.runs)} {runs} {test} test rows ({rest})"
+    return TableBlock(title, header, rows, best_in_columns(rows, {1: True, 4: True, 5: True, 6: False}))
+
+
+def _pooled(dataset: DatasetResult) -> TableBlock:
+    rows: list[list[Cell]] = [[method.name, *method.pooled] for method in dataset.methods.values()]
+    title = "Over the rows of all folds together, so that a large fold counts more than a small one"
+    return TableBlock(title, ["method", "accuracy", "kappa"], rows, best_in_columns(rows, {1: True, 2: True}))
 
 
 def _layers(methods: list[MethodResult]) -> TableBlock:
@@ -87,10 +110,15 @@ def _layers(methods: list[MethodResult]) -> TableBlock:
 
 
 def _encodings(methods: list[MethodResult]) -> TableBlock:
-    metrics = ("snr_centered", "afr", "accuracy")
+    metrics = [name for name in ("snr_centered", "afr", "accuracy", "firing_rate") if name in methods[0].metrics]
     rows: list[list[Cell]] = [[method.name, *(method.metrics[name].mean for name in metrics)] for method in methods]
     best = best_in_columns(rows, {1: True, 2: False, 3: True})
-    return TableBlock("The encodings, on the test trials", ["method", *map(labelled, metrics)], rows, best)
+    return TableBlock(
+        "The encodings and the hidden neurons' spikes a step, on the test trials",
+        ["method", *map(labelled, metrics)],
+        rows,
+        best,
+    )
 
 
 def _fidelity(methods: list[MethodResult], metric: str, figure: Figure) -> None:

@@ -61,7 +61,9 @@ def draw_reconstructions(figure: Figure, problems: dict[str, dict[str, Record]])
                 top.plot(time, signal, color="0.65", linewidth=1.4, gid="signal")
             top.plot(time, rebuilt, linewidth=0.9, gid=f"decoded, {method}" if len(records) > 1 else "decoded", **style)
             for sign in (1, -1):
-                raster.vlines(time[spikes == sign], -index, -index + 0.42 * sign, color=style["color"], linewidth=0.5)
+                raster.vlines(
+                    time[sign * spikes > 0], -index, -index + 0.42 * sign, color=style["color"], linewidth=0.5
+                )
         part = f", first {len(signal)} of {details.length} samples" if len(signal) < details.length else ""
         clipping = ", artefacts clipped" if details.artefacts else ""
         top.set(title=problem + part + clipping, ylabel=details.unit, xlim=(time[0], time[-1]))

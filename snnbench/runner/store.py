@@ -27,6 +27,9 @@ class StoredArrays(Mapping[str, Array]):
         with np.load(self._path, allow_pickle=False) as arrays:
             return np.asarray(arrays[name])
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
 

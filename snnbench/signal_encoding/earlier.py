@@ -3,6 +3,7 @@
 import numpy as np
 
 from snnbench.data.signals.channel import Channel
+from snnbench.data.signals.preparation import Preparation
 from snnbench.encoders import ENCODERS
 from snnbench.encoders.base import Encoder
 from snnbench.errors import InputError
@@ -32,6 +33,12 @@ def earlier_values(channel: Channel, encoding: Encoding) -> tuple[Encoder, Value
         for name in [name for name in first.train.parameters if name not in values]:
             values[name] = float(np.median([other.train.parameters[name] for other in namesakes]))
     return encoder, values
+
+
+def earlier_preparation(encoding: Encoding) -> Preparation:
+    if len(found := {channel.preparation for channel in encoding.channels}) > 1:
+        raise InputError("the earlier result's channels were filtered in different ways, so new ones cannot follow it.")
+    return found.pop()
 
 
 def _namesakes(name: str, encoding: Encoding) -> list[EncodedChannel]:

@@ -1,5 +1,6 @@
 """One channel's encoding as the result of a run."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,12 +9,15 @@ from pydantic import Field
 
 from snnbench.data.signals import artefacts
 from snnbench.data.signals.channel import Channel
+from snnbench.data.signals.events import Epoch
+from snnbench.data.signals.preparation import Preparation
 from snnbench.encoders.base import Encoder, Train
+from snnbench.files import Data
 from snnbench.metrics import quiet_snr, signal_metrics
 from snnbench.runner.plan import Details, Outcome, Record
 from snnbench.signal_encoding.goal import Goal
 from snnbench.signal_encoding.settings import TuningSettings
-from snnbench.signal_encoding.spike_file import EncodedChannel
+from snnbench.signal_encoding.spike_file import EncodedChannel, Encoding
 from snnbench.space import Array, Values
 
 PREVIEW = 1001  # samples of each run's reconstruction that are kept for plots
@@ -37,6 +41,8 @@ class EncodingDetails(Details):
     goal: Goal | None = None
     tried: dict[str, tuple[float, float]] = Field({}, description="each encoder's SNR and spikes per sample")
     artefacts: Clipping | None = None
+    preparation: Data | None = None
+    trials: list[tuple[Epoch, Values]] | None = None  # each one's place, and its scalars that differ from `decoder`
 
 
 class Preview(NamedTuple):
@@ -65,22 +71,42 @@ def outcome_of(channel: Channel, encoder: Encoder, train: Train, rebuilt: Array,
 
 def encode_channel(channel: Channel, encoder: Encoder, values: Values, goal: Goal, tuning: TuningSettings) -> Outcome:
     """With its spikes. The figures are those of the signal as given, even where it is clipped before encoding."""
-    signal = channel.samples()
-    encoded = tuning.to_encode(signal)
-    train = encoder.encode(encoded, channel.rate or 1.0, values)
-    rebuilt = encoder.decode(train, len(signal), channel.rate or 1.0)
+    signal, rate = channel.samples(), channel.rate or 1.0
+    parts = [tuning.to_encode(trial) for trial in channel.trials()]
+    trains = [encoder.encode(part, rate, values) for part in parts]
+    rebuilt = _joined([encoder.decode(train, len(part), rate) for train, part in zip(trains, parts, strict=True)])
+    encoded, train = _joined(parts), _end_to_end(trains, channel.epochs)
     outcome = outcome_of(channel, encoder, train, rebuilt, goal.metric)
     metrics = outcome.metrics | {"snr_quiet": quiet_snr(signal, rebuilt)}
     if tuning.clip_artefacts:
         metrics["clipped"] = int(np.count_nonzero(encoded != signal))
     clipping = _clipping(signal, rebuilt) if metrics.get("clipped") else None
+    preparation = channel.preparation.as_data() or None
+    trials = [
+        (epoch, {name: value for name, value in own.parameters.items() if name not in values})
+        for epoch, own in zip(channel.epochs, trains, strict=False)
+    ]
+    spikes = {"sample": _joined([own.sample for own in trains]).astype(np.int32), "polarity": train.polarity}
+    counts = {"trial.spikes": np.array([len(own.sample) for own in trains])} if trials else {}
     return replace(
         outcome,
         metrics=metrics,
         parameters={"encoder": encoder.name, **{p.name: values[p.name] for p in encoder.parameters}},
-        details=outcome.details.with_(decoder=train.parameters, goal=goal, artefacts=clipping),
-        arrays={**outcome.arrays, "sample": train.sample.astype(np.int32), "polarity": train.polarity},
+        details=outcome.details.with_(
+            decoder=train.parameters, goal=goal, artefacts=clipping, preparation=preparation, trials=trials or None
+        ),
+        arrays={**outcome.arrays, **spikes, **counts},
     )
+
+
+def _joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)  # one long channel is not copied
+
+
+def _end_to_end(trains: list[Train], epochs: tuple[Epoch, ...]) -> Train:
+    offsets = np.cumsum([0, *(epoch.length for epoch in epochs[:-1])])
+    samples = [train.sample + offset for train, offset in zip(trains, offsets, strict=True)]
+    return Train(_joined(samples), _joined([train.polarity for train in trains]), trains[0].parameters)
 
 
 def _clipping(signal: Array, rebuilt: Array) -> Clipping:
@@ -89,8 +115,26 @@ def _clipping(signal: Array, rebuilt: Array) -> Clipping:
     return Clipping(stretches, signal_metrics(signal[calm], rebuilt[calm], 0)["snr_centered"])
 
 
-def encoded_channel(record: Record) -> EncodedChannel:
-    """What `encode_channel` made, as a part of a spike file."""
+def encoding_of(records: Iterable[Record], vector: bool = False) -> Encoding:
+    """What `encode_channel` made of some channels, trial by trial."""
+    by_trial = zip(*map(_encoded_trials, records), strict=True)
+    return Encoding(tuple(channel for channels in by_trial for channel in channels), vector)
+
+
+def _encoded_trials(record: Record) -> list[EncodedChannel]:
+    whole, trials = _encoded_channel(record), EncodingDetails.of(record).trials
+    if not trials:
+        return [whole]
+    ends, found = record.outcome.arrays["trial.spikes"].cumsum().tolist(), []
+    for number, ((epoch, scalars), first, end) in enumerate(zip(trials, [0, *ends[:-1]], ends, strict=True)):
+        train = Train(whole.train.sample[first:end], whole.train.polarity[first:end], whole.train.parameters | scalars)
+        found.append(
+            replace(whole, train=train, length=epoch.length, start=epoch.start, trial=number, label=epoch.label)
+        )
+    return found
+
+
+def _encoded_channel(record: Record) -> EncodedChannel:
     outcome, details = record.outcome, EncodingDetails.of(record)
     return EncodedChannel(
         name=record.key.problem,
@@ -102,4 +146,5 @@ def encoded_channel(record: Record) -> EncodedChannel:
         start=details.start,
         metrics=outcome.metrics,
         clipped=int(outcome.metrics.get("clipped", 0)),
+        preparation=Preparation.from_data(details.preparation or {}),
     )

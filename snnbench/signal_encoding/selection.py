@@ -28,10 +28,10 @@ class Selection:
     @cached_property
     def fits(self) -> list[Fit]:
         """Each encoder's best, the winner first."""
-        signals = [self.tuning.to_encode(channel.samples()) for channel in self.channels]
-        rate, given, effort = self.channels[0].rate, self.choice.given, self.tuning.effort
-        encoders = self.choice.encoders(self.tuning.causal)
-        fits = [fit(encoder, signals, rate, given, self.goal, effort, self.seed or 0) for encoder in encoders]
+        signals = [self.tuning.to_encode(trial) for channel in self.channels for trial in channel.trials()]
+        rate, effort, seed = self.channels[0].rate, self.tuning.effort, self.seed or 0
+        candidates = self.tuning.candidates(self.choice)
+        fits = [fit(encoder, signals, rate, given, self.goal, effort, seed) for encoder, given in candidates]
         order = self.goal.ranking(Fidelity.joined(one.fidelity for one in fits))
         return [fits[index] for index in order]
 

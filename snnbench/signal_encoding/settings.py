@@ -9,12 +9,13 @@ from snnbench.config.experiment import Experiment
 from snnbench.config.methods import MethodConfig, OptimizerConfig
 from snnbench.data.signals import artefacts
 from snnbench.encoders import ENCODERS
-from snnbench.encoders.base import Encoder
+from snnbench.encoders.base import BURST, Encoder
 from snnbench.errors import InputError
 from snnbench.metrics import SIGNAL_METRICS
 from snnbench.signal_encoding.fit import SearchEffort
-from snnbench.space import Array, Range, settle
+from snnbench.space import Array, Range, Value, settle
 
+Candidate = tuple[Encoder, dict[str, Value | Range]]  # with its given parameters
 Objective = Annotated[str, one_of("objective", [name for name in SIGNAL_METRICS if name != "afr"])]
 # What `auto` tries. The others win on none of the signals in docs/performance.md.
 PROMISING = ("lsq", "sf")
@@ -66,6 +67,7 @@ class TuningSettings(Experiment):
 
     objective: Objective = Field("snr_centered", description="the signal metric to optimise")
     causal: bool = Field(False, description="only encoders that can run on a live signal")
+    burst: int = Field(1, ge=1, le=int(BURST.most), description="most spikes in one sample, for encoders with bursts")
     clip_artefacts: bool = Field(False, description="clip up to three short, huge stretches before encoding")
     optimizer: OptimizerConfig | None = Field(None, description="by default cmaes for lsq, and lshade for the others")
     evaluations: int | None = Field(
@@ -75,6 +77,22 @@ class TuningSettings(Experiment):
     @property
     def effort(self) -> SearchEffort:
         return SearchEffort(self.optimizer, self.evaluations)
+
+    def candidates(self, choice: EncoderChoice) -> list[Candidate]:
+        """The encoders that a choice leaves open."""
+        encoders = choice.encoders(self.causal)
+        if self.burst == 1:
+            return [(encoder, choice.given) for encoder in encoders]
+        if BURST.name in choice.given:
+            raise InputError("burst is given twice, as a key and as a parameter. Keep one.")
+        if choice == EncoderChoice():
+            encoders = [*encoders, ENCODERS["delta"]]
+        return [(e, choice.given | ({BURST.name: self.burst} if e.bursts else {})) for e in encoders]
+
+    def check_burst(self, choices: list[EncoderChoice]) -> None:
+        encoders = [encoder for choice in choices for encoder, _ in self.candidates(choice)]
+        if self.burst > 1 and not any(encoder.bursts for encoder in encoders):
+            raise InputError(f"{encoders[0].name} has no bursts. Drop --burst, or choose --encoder delta.")
 
     def to_encode(self, signal: Array) -> Array:
         return artefacts.clipped(signal) if self.clip_artefacts else signal

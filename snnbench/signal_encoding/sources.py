@@ -1,36 +1,34 @@
 """The `signals` of a config, and the channels that they name."""
 
 import hashlib
+import warnings
 from collections import Counter
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from snnbench.config.base import ConfigPath, Section, Several, distinct, one_of
+from snnbench.config.base import ConfigPath, Several, distinct, one_of
+from snnbench.config.preparation import RecordingKeys
 from snnbench.config.roles import Role
+from snnbench.data.labelled.recorded_trials import recorded_trials
 from snnbench.data.signals.channel import Channel
-from snnbench.data.signals.loading import check_options, load_recording, recording_files
+from snnbench.data.signals.loading import check_options, load_recording, recording_files, short_names
+from snnbench.data.signals.preparation import UNPREPARED, Preparation
 from snnbench.data.signals.recording import ReadOptions, Recording
 from snnbench.data.signals.synthetic import LENGTH, RATE, SYNTHETIC, generate
-from snnbench.encoders.base import Encoder
-from snnbench.errors import InputError, located
+from snnbench.errors import InputError, InputWarning, located
 from snnbench.files import Data
-from snnbench.space import Space, Values
+from snnbench.signal_encoding.settings import Candidate
+from snnbench.space import Space
 
 
-class SignalSource(Section):
+class SignalSource(RecordingKeys):
     path: ConfigPath | None = Field(None, description="a recording, or a folder or glob of them")
     channels: Several[str] | None = Field(None, description="the channels to take; by default all")
-    rate: float | None = Field(None, gt=0, description="sampling rate in Hz; by default the file's")
-    start: int = Field(0, ge=0, description="first sample, from 0")
-    stop: int | None = Field(None, ge=1, description="the sample after the last")
-    fill_gaps: bool = Field(False, description="interpolate over missing samples")
-    channels_in: Annotated[str, one_of("layout", ("rows", "columns"))] | None = Field(
-        None, description="rows or columns; by default the shorter side of a matrix"
-    )
+    target: str | None = Field(None, description="a table's column of events; by default label, event or the like")
     part: str | None = Field(None, description="a workbook's sheet, or the variable of a MAT or NPZ file")
     synthetic: Annotated[str, one_of("synthetic signal", SYNTHETIC)] | None = Field(
         None, description="in place of path: sines, steps, trended or event"
@@ -59,20 +57,20 @@ class SignalSource(Section):
             raise InputError("a signal needs either path or synthetic.")
         if self.path and (self.count, self.seed, self.length) != (None, None, None):
             raise InputError("count, seed and length belong to synthetic signals. Cut a file with start and stop.")
-        if self.stop is not None and self.stop <= self.start:
-            raise InputError(f"stop ({self.stop}) must be above start ({self.start}).")
+        if self.target and not self.event:
+            raise InputError("target names a column of events, so it needs event too.")
+        if self.synthetic and (self.event or self.window):
+            raise InputError("a synthetic signal has no events.")
         return self
 
-    @property
-    def options(self) -> ReadOptions:
-        return ReadOptions(**{option.name: getattr(self, option.name) for option in fields(ReadOptions)})
+    def options(self, causal: bool, earlier: Preparation) -> ReadOptions:
+        return self.read_options(self.part, self.channels, self.preparation(self.target, causal).over(earlier))
 
-    def generated(self) -> Recording:
+    def generated(self, options: ReadOptions) -> Recording:
         seeds = range(self.seed or 0, (self.seed or 0) + (self.count or 0))
         make = partial(generate, str(self.synthetic), self.length or LENGTH, self.rate or RATE)
-        return Recording([Channel(f"{self.synthetic}-{seed}", partial(make, seed)) for seed in seeds]).selected(
-            self.options
-        )
+        channels = [Channel(f"{self.synthetic}-{seed}", partial(make, seed)) for seed in seeds]
+        return Recording(channels).selected(options)
 
 
 Sources = Annotated[Several[SignalSource], Role.DATA]
@@ -92,47 +90,69 @@ class Signals:
     places: dict[str, str]  # each channel's file, for messages
     inputs: dict[str, Path]  # the files, by name
 
-    def survey(self, encoders: list[Encoder], given: Values) -> Survey:
+    def survey(self, candidates: list[Candidate]) -> Survey:
         """Check every channel against the encoders, before any work. The spaces are those of the first encoder."""
         survey = Survey({}, {})
         for channel in self.channels:
             with located(self.places[channel.name]):
                 signal = channel.samples()
-                spaces = [encoder.space(signal, channel.rate, given) for encoder in encoders]
+                spaces = [encoder.space(signal, channel.rate, given) for encoder, given in candidates]
             survey.spaces[channel.name] = spaces[0]
             survey.fingerprints[channel.name] = hashlib.sha256(signal.data).hexdigest()[:16]
         return survey
 
 
-def open_signals(sources: list[SignalSource]) -> Signals:
-    """Channels keep their names. With several files, each is named `file/channel`."""
-    listed: list[tuple[SignalSource, Path | None]] = []
+@dataclass(frozen=True)
+class _Listed:
+    source: SignalSource
+    files: list[Path]  # none if it is synthetic
+    options: ReadOptions
+
+
+def open_signals(sources: list[SignalSource], causal: bool = False, earlier: Preparation = UNPREPARED) -> Signals:
+    """`earlier` gives the steps that a source leaves open."""
+    listed = []
     for source in sources:
         with located(source.path):
-            listed += [(source, file) for file in recording_files(source.path)] if source.path else [(source, None)]
-    for source in sources:
-        check_options(source.options, (file for _, file in listed if file))
-    labels = _labels([file for _, file in listed if file])
+            listed.append(
+                _Listed(source, recording_files(source.path) if source.path else [], source.options(causal, earlier))
+            )
+    names = short_names(file for entry in listed for file in entry.files)
+    for entry in listed:
+        check_options(entry.options, names)
+    is_cut = any(entry.options.preparation.events or entry.options.preparation.window for entry in listed)
+    return _trials(listed) if is_cut else _whole(listed, names)
+
+
+def _whole(listed: list[_Listed], names: dict[Path, str]) -> Signals:
+    """Channels keep their names. With several files, each is named `file/channel`."""
     found: list[tuple[Channel, str]] = []
     inputs: dict[str, Path] = {}
-    for source, file in listed:
-        place = str(file or source.synthetic)
-        with located(place):
-            recording = load_recording(file, source.options) if file else source.generated()
-        prefix = f"{labels[file]}/" if file and len(labels) > 1 else ""
-        found += [(replace(channel, name=prefix + channel.name), place) for channel in recording.channels]
-        if file:
-            inputs |= {labels[file].removesuffix(file.name) + part.name: part for part in recording.files}
+    for entry in listed:
+        files: list[Path | None] = [*entry.files] or [None]
+        for file in files:
+            place = str(file or entry.source.synthetic)
+            with located(place):
+                recording = load_recording(file, entry.options) if file else entry.source.generated(entry.options)
+                channels = recording.inputs(entry.options.preparation)
+            prefix = f"{names[file]}/" if file and len(names) > 1 else ""
+            found += [(replace(channel, name=prefix + channel.name), place) for channel in channels]
+            if file:
+                inputs |= {names[file].removesuffix(file.name) + part.name: part for part in recording.files}
     counts = Counter(channel.name for channel, _ in found)  # one channel may be listed for several stretches
     found = [(c if counts[c.name] == 1 else replace(c, name=f"{c.name}@{c.start}"), place) for c, place in found]
     distinct("channel", (channel.name for channel, _ in found), "List it once.")
     return Signals([channel for channel, _ in found], {channel.name: place for channel, place in found}, inputs)
 
 
-def _labels(paths: list[Path]) -> dict[Path, str]:
-    """Each file's name, with as many of its folders as it takes to tell the files apart."""
-    parts = {path: path.resolve().parent.parts + path.parts[-1:] for path in paths}
-    depth = 1
-    while len({ends[-depth:] for ends in parts.values()}) < len(set(parts.values())):
-        depth += 1
-    return {path: "/".join(ends[-depth:]) for path, ends in parts.items()}
+def _trials(listed: list[_Listed]) -> Signals:
+    """Each channel has the trials of all the files."""
+    if any(entry.options != listed[0].options or not entry.files for entry in listed):
+        raise InputError("the signals' trials form one set, so all need the same events and other keys.")
+    place = str(listed[0].source.path)
+    trials = recorded_trials(list(dict.fromkeys(file for entry in listed for file in entry.files)), listed[0].options)
+    for note in trials.notes:
+        warnings.warn(note, InputWarning, stacklevel=1)
+    channels = trials.as_channels(trials.labels or [])
+    inputs = {name: file for file, name in short_names(trials.files).items()}
+    return Signals(channels, {channel.name: place for channel in channels}, inputs)

@@ -1,6 +1,6 @@
 """Encoded signals, in memory and as `spikes.npz`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from snnbench.data.archive import read_archive, write_archive
+from snnbench.data.signals.preparation import UNPREPARED, Preparation
 from snnbench.encoders import ENCODERS
 from snnbench.encoders.base import Train
 from snnbench.errors import InputError, located, lookup
@@ -29,6 +30,9 @@ class EncodedChannel:
     start: int = 0  # the recording's sample that is sample 0 here
     metrics: dict[str, float] = field(default_factory=dict)  # empty when loaded from a file
     clipped: int = 0  # samples that were clipped as artefacts before encoding
+    preparation: Preparation = UNPREPARED
+    trial: int | None = None  # its number, if the channel was encoded trial by trial
+    label: str | float | None = None  # that trial's
 
     @property
     def parameters(self) -> Values:
@@ -44,7 +48,8 @@ class Encoding:
     """The spikes of one or more channels, with all that it takes to rebuild them. `encode` makes one.
 
     Args:
-        channels: Each has its `name`, `encoder`, `parameters`, `metrics` and `train` of spikes.
+        channels: Each has its `name`, `encoder`, `parameters`, `metrics` and `train` of spikes. With trials, there
+            is one for each trial and channel, the first trial's first.
         vector: The signal came as (samples,), and decodes so.
 
     Example:
@@ -55,40 +60,85 @@ class Encoding:
     channels: tuple[EncodedChannel, ...]
     vector: bool = False
 
+    @property
+    def has_trials(self) -> bool:
+        """Whether trials are a dimension of its arrays.
+
+        Example:
+            >>> spikes.has_trials
+            False
+        """
+        return self.channels[0].trial is not None
+
+    @property
+    def names(self) -> list[str]:
+        """The channels' names.
+
+        Example:
+            >>> spikes.names
+            ['0', '1']
+        """
+        return [channel.name for channel in self.channels if not channel.trial]
+
+    @property
+    def labels(self) -> Array | None:
+        """Each trial's label, (trials,), if they have any.
+
+        Example:
+            >>> snnbench.encode(np.ones((3, 50, 1)), labels=[0, 1, 0]).labels.tolist()
+            [0, 1, 0]
+        """
+        labels = [channel.label for channel in self.channels[:: len(self.names)]]
+        return None if labels[0] is None else np.array(labels)
+
+    @property
+    def lengths(self) -> Array:
+        """Each trial's samples, (trials,). The arrays are as long as the longest.
+
+        Example:
+            >>> snnbench.encode([np.ones(50), np.ones(40)]).lengths.tolist()
+            [50, 40]
+        """
+        return np.reshape([channel.length for channel in self.channels], (-1, len(self.names))).max(axis=1)
+
     def decode(self) -> Array:
-        """The signal, (samples, channels). A channel that is shorter than the others ends in NaN.
+        """The signal, (samples, channels) or (trials, samples, channels). What is shorter than the rest ends in NaN.
 
         Example:
             >>> spikes.decode().shape
             (200, 2)
         """
-        signal = np.full((max(channel.length for channel in self.channels), len(self.channels)), np.nan, order="F")
-        for column, channel in zip(signal.T, self.channels, strict=True):
-            column[: channel.length] = channel.decode()
-        return signal[:, 0] if self.vector else signal
+        rows = np.full((len(self.channels), self.lengths.max()), np.nan)
+        for row, channel in zip(rows, self.channels, strict=True):
+            row[: channel.length] = channel.decode()
+        signal = rows.reshape(-1, len(self.names), rows.shape[1]).swapaxes(1, 2) if self.has_trials else rows.T
+        return signal[..., 0] if self.vector else signal
 
     def dense(self, polarities: bool = False, lead: bool = False) -> Array:
         """The spikes as an array, time first, as snnTorch and SpikingJelly take them.
 
         Args:
-            polarities: Give 0 and 1 in twice as many columns: all positive trains, then all negative ones.
+            polarities: Give counts from 0 up, in twice as many channels: all positive trains, then all negative ones.
             lead: Start at the earliest spike if that lies before sample 0. Otherwise such spikes are left out.
 
         Returns:
-            float32 (samples, channels) of -1, 0 and 1.
+            float32 (samples, channels), or (samples, trials, channels), of -1, 0 and 1; with bursts, of signed counts.
 
         Example:
             >>> spikes.dense(polarities=True).shape
             (200, 4)
         """
         first = min(int(channel.train.sample.min(initial=0)) for channel in self.channels) if lead else 0
-        spikes = np.zeros((max(channel.length for channel in self.channels) - first, len(self.channels)), np.float32)
+        spikes = np.zeros((self.lengths.max() - first, len(self.channels)), np.float32)
         for column, channel in zip(spikes.T, self.channels, strict=True):
             column[:] = channel.train.dense(first, first + len(spikes))
-        return np.hstack([spikes > 0, spikes < 0], dtype=np.float32) if polarities else spikes
+        spikes = spikes.reshape(len(spikes), -1, len(self.names)) if self.has_trials else spikes
+        return np.concatenate([spikes, 0 - spikes], axis=-1).clip(0) if polarities else spikes
 
     def events(self) -> pd.DataFrame:
         """A DataFrame with one row a spike, by time from the recording's start: in seconds, or else in samples.
+
+        With trials, it is sorted by `trial` first, and has each one's `label`.
 
         Example:
             >>> list(spikes.events())
@@ -99,13 +149,32 @@ class Encoding:
             [(c.start + c.train.sample) / c.rate if in_seconds else c.start + c.train.sample for c in self.channels]
         )
         numbers = np.repeat(np.arange(len(self.channels)), [len(channel.train.sample) for channel in self.channels])
-        order = times.argsort(kind="stable")
+        order = np.lexsort((times, numbers // len(self.names))) if self.has_trials else times.argsort(kind="stable")
+        trials, channels = np.divmod(numbers[order], len(self.names))
         columns = {
-            "channel": pd.Categorical.from_codes(numbers[order], [channel.name for channel in self.channels]),
+            "channel": pd.Categorical.from_codes(channels, self.names),
             "time" if in_seconds else "sample": times[order],
             "polarity": np.concatenate([channel.train.polarity for channel in self.channels])[order],
         }
-        return pd.DataFrame(columns)
+        return pd.DataFrame(self._trial_columns(trials) | columns)
+
+    def table(self) -> pd.DataFrame:
+        """The decoded signal as a DataFrame, one column a channel. Trials follow one another.
+
+        Example:
+            >>> spikes.table().shape
+            (200, 2)
+        """
+        signal = replace(self, vector=False).decode()
+        if not self.has_trials:
+            return pd.DataFrame(signal, columns=self.names, copy=False)
+        trials, samples = np.nonzero(np.arange(signal.shape[1]) < self.lengths[:, None])
+        values = pd.DataFrame(signal[trials, samples], columns=self.names)
+        return pd.concat([pd.DataFrame(self._trial_columns(trials)), values], axis="columns")
+
+    def _trial_columns(self, trials: Array) -> dict[str, Array]:
+        labels = {} if self.labels is None else {"label": self.labels[trials]}
+        return {"trial": trials} | labels if self.has_trials else {}
 
     def save(self, path: str | Path) -> None:
         """Write a spike file, which `Encoding.load` and `snnbench decode` open.
@@ -125,8 +194,7 @@ class Encoding:
             "sample": np.concatenate([train.sample for train in trains], dtype=np.int32),
             "polarity": np.concatenate([train.polarity for train in trains], dtype=np.int8),
         }
-        facts = ("name", "encoder", "rate", "length", "unit", "start", "clipped")
-        channels = [{**{f: getattr(c, f) for f in facts}, "parameters": c.train.parameters} for c in self.channels]
+        channels = [_entry(channel) for channel in self.channels]
         shared = {f: channels[0][f] if len({c[f] for c in channels}) == 1 else None for f in ("rate", "length")}
         meta = {"kind": "spike", "format_version": FORMAT_VERSION, **shared, "channels": channels}
         write_archive(Path(path), meta, arrays)
@@ -148,8 +216,15 @@ class Encoding:
             meta, arrays = read_archive(Path(path), "spike", FORMAT_VERSION)
             try:
                 return cls(_channels(meta["channels"], arrays["channel"], arrays["sample"], arrays["polarity"]))
-            except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
+            except (KeyError, TypeError, ValueError, AttributeError, IndexError, ArithmeticError) as error:
                 raise InputError(f"the spike file is damaged ({error}).") from None
+
+
+def _entry(channel: EncodedChannel) -> Data:
+    facts = ["name", "encoder", "rate", "length", "unit", "start", "clipped"]
+    entry = {fact: getattr(channel, fact) for fact in facts + ([] if channel.trial is None else ["trial", "label"])}
+    preparation = channel.preparation.as_data()
+    return entry | {"parameters": channel.train.parameters} | ({"preparation": preparation} if preparation else {})
 
 
 def _channels(entries: list[Data], index: Array, sample: Array, polarity: Array) -> tuple[EncodedChannel, ...]:
@@ -167,7 +242,13 @@ def _channels(entries: list[Data], index: Array, sample: Array, polarity: Array)
         facts = {name: entry[name] for name in ("length", "rate", "unit", "start")}
         train = Train(sample[own].astype(np.int64), polarity[own], values)
         encoder.decode(train, 1, entry["rate"] or 1.0)  # fails here if a scalar is missing
-        channels.append(
-            EncodedChannel(str(entry["name"]), encoder.name, train, clipped=entry.get("clipped", 0), **facts)
-        )
+        facts |= {name: entry[name] for name in ("clipped", "trial", "label") if name in entry}
+        preparation = Preparation.from_data(entry.get("preparation", {}))
+        channels.append(EncodedChannel(str(entry["name"]), encoder.name, train, preparation=preparation, **facts))
+    width = sum(not channel.trial for channel in channels)
+    if (
+        width < len(channels)
+        and [c.trial for c in channels] != np.arange(len(channels) // width).repeat(width).tolist()
+    ):
+        raise ValueError("its trials do not match")
     return tuple(channels)

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from snnbench.data.signals.channel import LARGEST_SAMPLE
+from snnbench.data.signals.preparation import at_rest
 from snnbench.encoders import ENCODERS
-from snnbench.encoders.base import Stepper
+from snnbench.encoders.base import Stepper, Train
 from snnbench.errors import InputError
-from snnbench.signal_encoding.spike_file import Encoding
+from snnbench.signal_encoding.spike_file import EncodedChannel, Encoding
 from snnbench.space import Array
 
 
@@ -20,6 +21,28 @@ class Spikes:
     channel: Array
     sample: Array
     polarity: Array
+
+
+def _behind_filters(channel: EncodedChannel, stepper: Stepper) -> Stepper:
+    """A stream takes raw samples, so it repeats the filters that the encoding went through."""
+    steps = channel.preparation
+    if steps.resample or steps.filterbank or (steps.filters and not steps.causal):
+        raise InputError(
+            "a stream repeats only a notch and a band that were applied with causal=True; no resampling or filter bank."
+        )
+    if (sections := steps.sections(channel.rate or 1.0)) is None:
+        return stepper
+    from scipy.signal import sosfilt
+
+    state: Array | None = None
+
+    def step(chunk: Array, last: bool) -> Array:
+        nonlocal state
+        if len(chunk):
+            chunk, state = sosfilt(sections, chunk, zi=at_rest(sections, chunk[0]) if state is None else state)
+        return stepper(chunk, last)
+
+    return step
 
 
 class Stream:
@@ -40,11 +63,11 @@ class Stream:
         self._steppers: list[Stepper] = []
         self._next: list[int] = []  # for each channel, the sample that its next slot stands for
         self._closed = False
-        for channel in encoding.channels:
+        for channel in encoding.channels[: len(encoding.names)]:
             encoder, values = ENCODERS[channel.encoder], channel.train.parameters
             if encoder.delay is None:
                 raise InputError(f"{encoder.name} is not causal, so it cannot stream. Encode with causal=True.")
-            self._steppers.append(encoder.stepper(values, channel.rate or 1.0))
+            self._steppers.append(_behind_filters(channel, encoder.stepper(values, channel.rate or 1.0)))
             self._next.append(-encoder.lead(values))
             self.delay = max(self.delay, encoder.delay(values))
 
@@ -83,7 +106,7 @@ class Stream:
         parts = []
         for channel, (step, column) in enumerate(zip(self._steppers, samples.T, strict=True)):
             slots = step(np.ascontiguousarray(column), last)
-            fired = np.flatnonzero(slots)
-            parts.append((np.full(len(fired), channel), fired + self._next[channel], slots[fired]))
+            train = Train.from_dense(slots, {}, self._next[channel])
+            parts.append((np.full(len(train.sample), channel), train.sample, train.polarity))
             self._next[channel] += len(slots)
         return Spikes(*map(np.concatenate, zip(*parts, strict=True)))

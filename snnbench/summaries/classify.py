@@ -9,7 +9,7 @@ from snnbench.classification.evaluation import ClassifierDetails
 from snnbench.classification.method import LayerActivity
 from snnbench.classification.models import best_runs, featured_method, model_in
 from snnbench.classification.tables.model import TableModel
-from snnbench.metrics import LOWER_IS_BETTER
+from snnbench.metrics import LOWER_IS_BETTER, kappa
 from snnbench.runner.plan import Record
 from snnbench.runner.results import Results
 from snnbench.space import Array
@@ -31,6 +31,12 @@ class MethodResult:
     timesteps: int | None
 
     @property
+    def pooled(self) -> tuple[float, float]:
+        """The accuracy and kappa of all runs' answers together."""
+        counts = self.confusion
+        return float(counts.trace() / counts.sum()), kappa(counts)
+
+    @property
     def confusion(self) -> Array:
         return np.sum([run.outcome.arrays["confusion"] for run in self.runs], axis=0)
 
@@ -42,6 +48,7 @@ class DatasetResult:
     rows: tuple[int, int, int]  # to train, to validate and to test
     methods: dict[str, MethodResult]
     featured: MethodResult
+    is_cross_validated: bool
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,9 @@ def dataset_results(results: Results) -> list[DatasetResult]:
         methods = {method: method_result(own) for method, own in runs.items()}
         details = ClassifierDetails.of(list(runs.values())[-1][0])
         featured = methods[featured_method(results.manifest.featured, runs)]
-        found.append(DatasetResult(problem, details.classes, details.rows, methods, featured))
+        found.append(
+            DatasetResult(problem, details.classes, details.rows, methods, featured, "cv" in results.manifest.settings)
+        )
     return found
 
 

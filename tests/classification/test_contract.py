@@ -16,8 +16,9 @@ from snnbench.classification.tables.settings import TableSettings
 from snnbench.classification.tables.tuning import tuned_method
 from snnbench.config.methods import OptimizerConfig
 from snnbench.data.labelled.public import table_set_of
+from snnbench.data.labelled.series_set import series_set
 from snnbench.data.labelled.splits import Split
-from snnbench.data.labelled.trials import series_set, trials_of
+from snnbench.data.labelled.trials import trials_of
 from tests.samples import trials
 
 TUNER = OptimizerConfig(name="random")
@@ -40,7 +41,9 @@ def series_fold(test_scale):
     series, labels = trials(70)
     test = trials_of([trial * test_scale for trial in series[50:]], list(labels[50:]))
     dataset = series_set("d", trials_of(series[:50], list(labels[:50])), test)
-    return SeriesFold(dataset, SeriesSettings(evaluations=5, reservoir={"neurons": 20}), SPLIT.train, SPLIT.test[:0], 7)
+    return SeriesFold(
+        dataset, SeriesSettings(evaluations=5, delays={"columns": 16}, spatial=2), SPLIT.train, SPLIT.test[:0], 7
+    )
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -7,20 +7,26 @@ import pytest
 
 import snnbench
 from snnbench.data.labelled.columns import ColumnRoles
-from snnbench.data.labelled.trial_files import read_trials
+from snnbench.data.labelled.trial_files import Labelling, read_trials
 from snnbench.data.signals.recording import ReadOptions
 from tests.samples import trials, write_folder, write_ts
 
-QUICK = "--runs 1 --evaluations 10 --set reservoir.neurons=60"
+QUICK = "--runs 1 --set delays.columns=24"
 
 
-def test_ts_files_give_five_methods_and_a_model_that_repeats_its_score(cli):
+@pytest.mark.parametrize(
+    ("flags", "architecture", "budget"),
+    [(QUICK, "delays", 16), ("--runs 1 --set reservoir.neurons=60", "reservoir", 0.4)],
+)
+def test_ts_files_give_every_method_and_a_model_that_repeats_its_score(cli, flags, architecture, budget):
     write_ts("train.ts", *trials(40))
     write_ts("test.ts", *(test := trials(30, 1)))
-    runs = {run["method"]: run for run in cli("classify train.ts --test test.ts --out r --json", QUICK).json["runs"]}
-    assert set(runs) == {"majority", "linear", "untuned", "snr-tuned", "task-tuned"}
+    runs = {run["method"]: run for run in cli("classify train.ts --test test.ts --out r --json", flags).json["runs"]}
+    assert set(runs) - {"current"} == {"majority", "linear", "untuned", "snr-tuned", "task-tuned"}
+    assert ("current" in runs) == (architecture == "delays")
+    assert snnbench.load_model("r").architecture == architecture
     assert runs["task-tuned"]["accuracy"] > 0.9
-    assert runs["task-tuned"]["afr"] < 0.4
+    assert runs["task-tuned"]["afr"] < budget
     predictions = pd.read_csv(io.StringIO(cli("predict r test.ts").out))
     assert (predictions["prediction"] == test[1]).mean() == runs["task-tuned"]["accuracy"]
     assert "only a converted network" in cli("export r --out m.nir").err
@@ -31,7 +37,7 @@ def test_a_folder_with_a_label_file_and_groups(cli):
     write_folder("all", series)
     table = pd.DataFrame({"File": [f"t{n}" for n in range(1, 37)], "Label": labels, "Subject": np.arange(36) // 6})
     table.sample(frac=1, random_state=0).to_csv("all/labels.csv", sep=";", index=False)
-    read = read_trials(Path("all"), ColumnRoles(group="subject"), ReadOptions())
+    read = read_trials(Path("all"), Labelling(ColumnRoles(group="subject")), ReadOptions())
     assert (read.labels, read.groups) == (list(labels), [str(n // 6) for n in range(36)])
     assert cli("classify all --group subject --encoder lif --out r", QUICK).code == 0
     pd.DataFrame(series[1], columns=["WAVE", "noise"]).iloc[:, ::-1].to_csv("one.csv", index=False)
@@ -47,7 +53,7 @@ def test_ucr_text_with_padded_rows(cli):
     ]
     np.savetxt("Waves_TRAIN.tsv", rows, delimiter="\t")
     np.savetxt("bare.tsv", np.array(rows)[:, 1:], delimiter="\t")
-    assert [len(one) for one in read_trials(Path("Waves_TRAIN.tsv"), ColumnRoles(), ReadOptions()).series] == list(
+    assert [len(one) for one in read_trials(Path("Waves_TRAIN.tsv"), Labelling(), ReadOptions()).series] == list(
         map(len, series)
     )
     assert cli("classify Waves_TRAIN.tsv --out r --json", QUICK).json["runs"][0]["problem"] == "Waves"

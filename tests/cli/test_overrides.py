@@ -54,12 +54,15 @@ VALUES = {"--encoder": "bsa", "--optimizer": "de", "--param": "gain=1", "--set":
 
 @pytest.mark.parametrize("command", ["encode", "compare", "optimize", "gridsearch"])
 def test_help_lists_no_flag_that_the_command_has_no_use_for(cli, command):
-    np.savez("x.npz", a=np.sin(np.arange(99)), b=np.ones(99))
+    np.savez("x.npz", a=np.sin(np.arange(99)), b=np.ones(99), fs=100)
+    pd.DataFrame({"x": np.sin(np.arange(99)), "label": np.arange(99) // 50}).to_csv("x.csv", index=False)
     cli("encode x.npz --part a --encoder sf --param threshold=1 --out r")
     values = VALUES | {"--channel": "0", "--channels-in": "columns", "--part": "a", "--parameters-from": "r"}
+    values |= {"--band": "1:9", "--event": "1", "--window": "0:9", "--target": "label"}
     for flag in typer.main.get_command(app).commands[command].params:
         if (name := flag.opts[0]).startswith("--"):
-            finished = cli(command, "x.npz --part a --dry-run", name, "" if flag.is_flag else values.get(name, "9"))
+            source = "x.csv --event 0 --rate 1" if name in ("--event", "--window", "--target") else "x.npz --part a"
+            finished = cli(command, source, "--dry-run", name, "" if flag.is_flag else values.get(name, "9"))
             assert finished.code == 0, (name, finished.err)
 
 

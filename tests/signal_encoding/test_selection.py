@@ -105,7 +105,7 @@ def test_causal_limits_auto_and_only_causal_encodings_stream(cli):
 def test_compare_tunes_every_encoder_at_each_budget(cli):
     printed = cli("compare sines --stop 300 --evaluations 300 --set budgets=[0.05,0.3] --out r").out
     runs = pd.read_csv("r/runs.csv").set_index(["method", "max_afr"])
-    assert len(runs) == 20
+    assert len(runs) == 22
     assert not (runs["afr"] > runs.index.get_level_values("max_afr")).any()
     assert runs["score"].idxmax() == ("lsq", 0.3)
     assert runs.loc[("sf", 0.3), ["causal", "delay", "signed"]].tolist() == [True, 0, True]

@@ -16,14 +16,15 @@ class Scaling:
 
     center: Array
     scale: Array
+    mixing: Array | None = None  # (channels, patterns): spatial filters, which come first
 
     @classmethod
-    def of(cls, trials: Sequence[Array]) -> "Scaling":
-        samples = np.concatenate(trials)
-        return cls(samples.mean(axis=0), np.where(np.ptp(samples, axis=0) > 0, samples.std(axis=0), 1))
+    def of(cls, trials: Sequence[Array], mixing: Array | None = None) -> "Scaling":
+        samples = np.concatenate(trials) if mixing is None else np.concatenate([trial @ mixing for trial in trials])
+        return cls(samples.mean(axis=0), np.where(np.ptp(samples, axis=0) > 0, samples.std(axis=0), 1), mixing)
 
     def __call__(self, trial: Array) -> Array:
-        return (trial - self.center) / self.scale
+        return ((trial if self.mixing is None else trial @ self.mixing) - self.center) / self.scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +37,13 @@ class InputEncoder:
     rate: float | None
 
     def spikes(self, trial: Array) -> Array:
-        """(steps, channels) of -1, 0 and 1, from the encoder's first slot on."""
+        """Signed counts (steps, channels), from the encoder's first slot on."""
         encoder, channels = ENCODERS[self.encoder], np.ascontiguousarray(self.scaling(trial).T)
-        spikes = np.zeros((encoder.lead(self.values) + len(trial), len(channels)), np.int8)
-        for train, channel in zip(spikes.T, channels, strict=True):
-            slots = encoder.stepper(self.values, self.rate or 1.0)(channel, True)
-            train[: len(slots)] = slots
-        return spikes
+        spikes = np.zeros((len(channels), encoder.lead(self.values) + len(trial)), np.int16)
+        for index in range(len(channels)):
+            slots = encoder.stepper(self.values, self.rate or 1.0)(channels[index], True)
+            spikes[index, : len(slots)] = slots
+        return spikes.T
 
     def fidelity(self, trials: Sequence[Array]) -> dict[str, float]:
         """Over all channels, each as standard scores."""
@@ -55,4 +56,4 @@ class InputEncoder:
                 power += np.square(channel).sum()
                 count += len(train.sample)
         snr = 10 * np.log10(power / error) if error else np.inf
-        return {"snr_centered": float(snr), "afr": count / sum(trial.size for trial in trials)}
+        return {"snr_centered": float(snr), "afr": count / (sum(map(len, trials)) * len(self.scaling.center))}

@@ -1,9 +1,10 @@
-"""A classifier of time series: an encoder, a spiking reservoir and a linear read-out."""
+"""A classifier of time series: an encoder, a spiking network and a linear read-out."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,28 +19,49 @@ from snnbench.errors import lookup
 from snnbench.files import Data
 from snnbench.networks.network import softmax
 from snnbench.networks.neurons import Neuron
+from snnbench.networks.simulation.delays import DelayNetwork
 from snnbench.networks.simulation.reservoir import Reservoir
 from snnbench.space import Array, settle
 
+N = TypeVar("N", bound=DelayNetwork | Reservoir, covariant=True)
+CHUNK = 1024  # trials whose spike counts are in memory at once
+
+
+def respond(network: DelayNetwork | Reservoir, weights: Array, bias: Array, trains: Sequence[Array]) -> Response:
+    """Every hidden spike also crosses a synapse to its counter. The read-out weighs the counters once a trial."""
+    logits, totals = [], np.zeros(3)
+    for first in range(0, len(trains), CHUNK):
+        counts = network.run(trains[first : first + CHUNK])
+        logits.append(np.sqrt(counts.rates) @ weights.T + bias)
+        totals += counts.spikes, counts.input_synops, counts.lateral_synops
+    hidden, input_synops, lateral_synops = (totals / len(trains)).tolist()
+    joined, probabilities = np.concatenate(trains), softmax(np.concatenate(logits))
+    firing_rate = hidden * len(trains) / (network.neurons * len(joined))
+    if joined.dtype.kind == "f":  # currents, which every synapse multiplies at every step
+        assert isinstance(network, DelayNetwork)
+        macs = weights.size + np.count_nonzero(network.weights) * len(joined) / len(trains)
+        return Response(probabilities, hidden, lateral_synops + hidden, macs, firing_rate)
+    spikes = hidden + float(np.abs(joined).sum()) / len(trains)
+    return Response(probabilities, spikes, input_synops + lateral_synops + hidden, weights.size, firing_rate)
+
 
 @dataclass(frozen=True, eq=False)
-class SeriesModel(SavedModel):
-    architecture: ClassVar[str] = "reservoir"
+class SeriesModel(SavedModel, Generic[N]):
     layout: TrialLayout
     input: InputEncoder
-    reservoir: Reservoir
-    weights: Array  # (classes, segments * neurons), on the square roots of the firing rates
+    network: N
+    weights: Array  # (classes, counters), on the square roots of the firing rates
     bias: Array
 
     def respond(self, trials: list[Array]) -> Response:
-        activity = self.reservoir.run([self.input.spikes(trial) for trial in trials])
-        return Response(softmax(np.sqrt(activity.rates) @ self.weights.T + self.bias), activity.spikes, activity.synops)
+        return respond(self.network, self.weights, self.bias, [self.input.spikes(trial) for trial in trials])
 
     def probabilities(self, rows: Sequence[ArrayLike] | Trials) -> Array:
         """How likely each class is for each trial.
 
         Args:
-            rows: The trials, each (samples,) or (samples, channels). They may differ in length.
+            rows: The trials, each (samples,) or (samples, channels). They may differ in length. They are at the rate
+                of the training recordings, and get the same filters.
 
         Returns:
             (trials, classes), in the order of `classes`.
@@ -48,40 +70,67 @@ class SeriesModel(SavedModel):
             >>> series_model.probabilities([np.sin(np.arange(40) / 2)]).shape
             (1, 2)
         """
-        trials = rows if isinstance(rows, Trials) else trials_of([np.asarray(trial, dtype=float) for trial in rows])
-        return self.respond(trials.like(self.layout)).probabilities
+        if not isinstance(rows, Trials):
+            trials = trials_of([np.asarray(trial, dtype=float) for trial in rows])
+            rows = trials.filtered(self.layout.preparation, self.layout.rate)
+        return self.respond(self.layout.inputs(rows.like(self.layout))).probabilities
 
     def read(self, path: Path, options: ReadOptions) -> NewRows:
         trials = read_unlabelled(path, self.layout, options)
-        return NewRows(trials, {"trial": trials.names}, trials.files)
+        events = {"event": trials.labels} if trials.labels and trials.epochs else {}
+        return NewRows(trials, {"trial": trials.names} | events, trials.files)
+
+    @abstractmethod
+    def _network_parts(self) -> tuple[Data, dict[str, Array]]: ...
+
+    @classmethod
+    @abstractmethod
+    def _network_from(cls, meta: Data, arrays: Mapping[str, Array]) -> N: ...
 
     def parts(self) -> tuple[Data, dict[str, Array]]:
-        reservoir = self.reservoir
-        meta = {
-            "front": {**asdict(self.layout), "encoder": self.input.encoder, "values": self.input.values},
-            "reservoir": {"neuron": reservoir.neuron._asdict(), "segments": reservoir.segments},
-        }
-        arrays = {"inputs": reservoir.inputs, "recurrent": reservoir.recurrent, "bias": reservoir.bias}
-        return meta, vars(self.input.scaling) | arrays | {"readout.weights": self.weights, "readout.bias": self.bias}
+        meta, arrays = self._network_parts()
+        front = {**self.layout.as_data(), "encoder": self.input.encoder, "values": self.input.values}
+        scaling = {name: array for name, array in vars(self.input.scaling).items() if array is not None}
+        return {"front": front} | meta, scaling | arrays | {"readout.weights": self.weights, "readout.bias": self.bias}
 
     @classmethod
     def from_parts(cls, meta: Data, arrays: Mapping[str, Array]) -> Self:
         front = dict(meta["front"])
-        scaling = Scaling(arrays["center"], arrays["scale"])
-        encoder = InputEncoder(scaling, front.pop("encoder"), front.pop("values"), front["rate"])
-        neuron, segments = Neuron(**meta["reservoir"]["neuron"]), meta["reservoir"]["segments"]
-        reservoir = Reservoir(arrays["inputs"], arrays["recurrent"], arrays["bias"], neuron, segments)
-        weights, bias = arrays["readout.weights"], arrays["readout.bias"]
-        return cls(meta["method"], meta["classes"], TrialLayout(**front), encoder, reservoir, weights, bias)
+        name, values, layout = front.pop("encoder"), front.pop("values"), TrialLayout.from_data(front)
+        scaling = Scaling(arrays["center"], arrays["scale"], arrays.get("mixing"))
+        encoder, network = InputEncoder(scaling, name, values, layout.input_rate), cls._network_from(meta, arrays)
+        return cls(
+            meta["method"], meta["classes"], layout, encoder, network, arrays["readout.weights"], arrays["readout.bias"]
+        )
 
     def check(self) -> None:
         encoder = lookup("encoder", self.input.encoder, ENCODERS)
         settle(encoder.parameters, {p.name: self.input.values[p.name] for p in encoder.parameters})
-        own, neurons = self.reservoir, len(self.reservoir.bias)
-        fits = (
-            own.inputs.shape == (neurons, 2 * len(self.layout.channels))
-            and own.recurrent.shape == (neurons, neurons)
-            and self.weights.shape == (len(self.classes), own.segments * neurons)
-        )
-        if not fits or own.segments < 1:
+        channels = self.input.scaling(np.zeros((1, len(self.layout.input_names)))).shape[1]
+        if not self.network.fits(channels) or self.weights.shape != (len(self.classes), self.network.counters):
             raise ValueError("its parts do not match")
+
+
+class DelayModel(SeriesModel[DelayNetwork]):
+    architecture: ClassVar[str] = "delays"
+
+    def _network_parts(self) -> tuple[Data, dict[str, Array]]:
+        return {}, vars(self.network)
+
+    @classmethod
+    def _network_from(cls, meta: Data, arrays: Mapping[str, Array]) -> DelayNetwork:
+        return DelayNetwork(*(np.ascontiguousarray(arrays[field.name]) for field in fields(DelayNetwork)))
+
+
+class ReservoirModel(SeriesModel[Reservoir]):
+    architecture: ClassVar[str] = "reservoir"
+
+    def _network_parts(self) -> tuple[Data, dict[str, Array]]:
+        own = self.network
+        meta = {"reservoir": {"neuron": own.neuron._asdict(), "segments": own.segments}}
+        return meta, {"inputs": own.inputs, "recurrent": own.recurrent, "bias": own.bias}
+
+    @classmethod
+    def _network_from(cls, meta: Data, arrays: Mapping[str, Array]) -> Reservoir:
+        neuron, segments = Neuron(**meta["reservoir"]["neuron"]), meta["reservoir"]["segments"]
+        return Reservoir(arrays["inputs"], arrays["recurrent"], arrays["bias"], neuron, segments)

@@ -13,47 +13,62 @@ from snnbench.classification.series.tuning import task_tuned_method
 from snnbench.classification.settings import DataSource
 from snnbench.config.base import ConfigPath, Several, one_of
 from snnbench.config.methods import OptimizerConfig
+from snnbench.config.preparation import RecordingKeys
 from snnbench.config.roles import Role
 from snnbench.data.labelled.columns import ColumnRoles
-from snnbench.data.labelled.trial_files import read_trials
-from snnbench.data.labelled.trials import SeriesSet, series_set
-from snnbench.data.signals.loading import check_options
-from snnbench.data.signals.recording import ReadOptions
+from snnbench.data.labelled.file_names import NamePattern
+from snnbench.data.labelled.series_set import SeriesSet, series_set
+from snnbench.data.labelled.trial_files import Labelling, read_trials
+from snnbench.data.signals.loading import check_options, is_glob
+from snnbench.errors import InputError
 from snnbench.runner.plan import Plan
 
 
 class SeriesExperiment(SeriesSettings):
-    baselines: Annotated[Several[Annotated[str, one_of("baseline", METHODS)]], Role.METHODS] = Field(
-        ["majority", "linear", "untuned", "snr-tuned"], description="methods without a search; see `snnbench list`"
+    baselines: Annotated[Several[Annotated[str, one_of("baseline", METHODS)]] | None, Role.METHODS] = Field(
+        None, description="methods without a search; by default all that apply. See `snnbench list`"
     )
     optimizers: Annotated[Several[OptimizerConfig], Role.METHODS] = Field(
         [OptimizerConfig(name="lshade", label="task")], description="each tunes the encoder for the task, as NAME-tuned"
     )
 
+    def obstacle(self, baseline: str) -> str | None:
+        """What a baseline needs, and lacks."""
+        if baseline == "current" and self.network != "delays":
+            return "the architecture delays"
+        return "--spatial" if baseline == "csp-lda" and not self.spatial else None
 
-class SeriesConfig(SeriesExperiment, DataSource):
+
+class SeriesConfig(SeriesExperiment, RecordingKeys, DataSource):
+    channel: Several[str] | None = Field(None, description="the channels to take; by default all")
     labels: ConfigPath | None = Field(
         None, description="for a folder: a table of files and labels; by default its labels.csv"
     )
-    channels_in: Annotated[str, one_of("layout", ("rows", "columns"))] | None = Field(
-        None, description="rows or columns"
-    )
+    names: str | None = Field(None, description="labels and groups from file names, as in '{label}_{group}_*'")
 
 
 def plan_series_config(config: SeriesConfig) -> Plan:
     config.check_test()
-    options, roles = ReadOptions(config.channels_in, config.part), ColumnRoles(config.target, config.group)
+    options = config.read_options(config.part, config.channel, config.preparation(config.target))
     check_options(options, filter(None, [config.data, config.test]))
-    train = read_trials(config.data, roles, options, labels=config.labels)
-    test = read_trials(config.test, roles, options, training=train) if config.test else None
-    name = config.data.resolve().name.partition(".")[0].removesuffix("_TRAIN")
-    return plan_series(config, series_set(name, train, test))
+    roles, pattern = ColumnRoles(config.target, config.group), NamePattern.of(config.names) if config.names else None
+    train = read_trials(config.data, Labelling(roles, config.labels, pattern), options)
+    test = read_trials(config.test, Labelling(roles, None, pattern), options, train) if config.test else None
+    place = next(path for path in (config.data, *config.data.parents) if not is_glob(path))
+    return plan_series(config, series_set(place.resolve().name.partition(".")[0].removesuffix("_TRAIN"), train, test))
 
 
 def plan_series(settings: SeriesExperiment, dataset: SeriesSet) -> Plan:
-    methods = [*(METHODS[name] for name in settings.baselines), *map(task_tuned_method, settings.optimizers)]
-    settings = settings.for_dataset(dataset)
-    space = settings.encoder.encoder.space(dataset.series[0][:, 0], dataset.layout.rate, settings.encoder.given)
+    usual = [name for name in METHODS if not settings.obstacle(name)]
+    baselines = usual if settings.baselines is None else settings.baselines
+    for name in baselines:
+        if needed := settings.obstacle(name):
+            raise InputError(f"the baseline {name} needs {needed}.")
+    if (settings.spatial or 0) > (channels := len(dataset.layout.input_names)):
+        raise InputError(f"--spatial {settings.spatial} is more than the {channels} channel(s).")
+    methods = [*(METHODS[name] for name in baselines), *map(task_tuned_method, settings.optimizers)]
+    settings = settings.for_dataset(dataset).model_copy(update={"baselines": baselines})
+    space = settings.input_encoder.space(dataset.series[0][:, 0], dataset.layout.input_rate, settings.given)
     for optimizer in settings.optimizers:
         optimizer.check(space)
     return plan_runs(dataset, settings, None, methods, partial(SeriesFold, dataset, settings))

@@ -1,15 +1,24 @@
-"""Tunes the encoder for the task: for cross-validated accuracy, less a weight on the spikes."""
+"""Tunes the encoder for the task: for the least validated error, plus a price for the spikes."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from snnbench.classification.method import Classifier, Method
-from snnbench.classification.series.fold import TUNING_TRIALS, SeriesFold
+from snnbench.classification.series.fold import SeriesFold
 from snnbench.config.methods import OptimizerConfig
 from snnbench.optimizers.loop import Problem
 from snnbench.space import Array, Values
+
+TUNING_TRIALS = {"delays": 200, "reservoir": 1000}  # at most, in one evaluation
+STANDARD_ERRORS = 2  # by which a candidate must beat the start. The best of many leads by about so much by luck
+
+
+@dataclass(frozen=True)
+class _Trial:
+    costs: Array  # of each training trial: its error while left out, plus the price of the spikes
+    breach: float  # spikes a sample over the budget
 
 
 def task_tuned_method(optimizer: OptimizerConfig) -> Method[SeriesFold]:
@@ -18,19 +27,39 @@ def task_tuned_method(optimizer: OptimizerConfig) -> Method[SeriesFold]:
     return Method(name, about, partial(_fit, name, optimizer), saves_model=True, optimizer=optimizer)
 
 
+def _tried(fold: SeriesFold, values: Values) -> _Trial:
+    settings, encoder = fold.settings, fold.input_encoder(values)
+    trials = fold.trials[: TUNING_TRIALS[settings.network]]
+    trains = [encoder.spikes(trial) for trial in trials]
+    afr = np.abs(np.concatenate(trains)).sum() / (sum(map(len, trials)) * trains[0].shape[1])
+    return _Trial(fold.probe(trains).errors + settings.price * afr, max(afr - settings.budget, 0))
+
+
+def _start(fold: SeriesFold) -> tuple[Values, _Trial]:
+    """Most of an encoder's ranges fires always or never. Its custom is a safe start; so is its best fidelity."""
+    has_custom = fold.space.ranges.keys() <= fold.encoder.usual(fold.joined_signal).keys()
+    if has_custom and not (customary := _tried(fold, fold.customary)).breach:
+        return fold.customary, customary
+    return fold.most_faithful.values, _tried(fold, fold.most_faithful.values)
+
+
+def _is_surely_better(candidate: _Trial, start: _Trial) -> bool:
+    if candidate.breach or start.breach:
+        return candidate.breach < start.breach
+    gains = start.costs - candidate.costs
+    return bool(gains.mean() > STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains)))
+
+
 def _fit(name: str, optimizer: OptimizerConfig, fold: SeriesFold, seed: int) -> Classifier[list[Array]]:
-    settings, space, rows = fold.settings, fold.space, fold.train_rows[:TUNING_TRIALS]
-    trials = fold.dataset.at(rows)
-    if space.ranges:  # much of the default ranges fires always or never
-        space = space.around(space.point(fold.most_faithful.values), 0.025 if fold.encoder.guess else 0.2)
+    values, start = _start(fold)
+    space = fold.space.around(fold.space.point(values), 0.025 if fold.encoder.guess else 0.12)
+    tried: dict[tuple[object, ...], _Trial] = {}
 
-    def fitness_and_breach(values: Values) -> tuple[float, float]:
-        """The read-out's error breaks the ties of its accuracy."""
-        encoder = fold.input_encoder(values)
-        trains = [encoder.spikes(trial) for trial in trials]
-        afr = sum(map(np.count_nonzero, trains)) / sum(trial.size for trial in trials)
-        readout = fold.learn(trains, rows)[1]
-        return readout.accuracy - readout.loss - settings.spike_cost * afr, max(afr - settings.max_afr, 0)
+    def cost_and_breach(values: Values) -> tuple[float, float]:
+        trial = tried[tuple(values.values())] = _tried(fold, values)
+        return trial.costs.mean(), trial.breach
 
-    best = optimizer.search(Problem.from_function(space, fitness_and_breach, maximize=True), settings.evaluations, seed)
-    return replace(fold.classifier(name, best.parameters), evaluations=best.evaluations, trace=best.trace)
+    best = optimizer.search(Problem.from_function(space, cost_and_breach), fold.settings.effort, seed)
+    if _is_surely_better(tried[tuple(best.parameters.values())], start):
+        values = best.parameters
+    return replace(fold.classifier(name, values), evaluations=best.evaluations, trace=best.trace)

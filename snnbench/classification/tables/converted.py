@@ -41,8 +41,12 @@ def with_test_scores(fold: TableFold, model: TableModel, test: Examples, respons
 def _diagnose(fold: TableFold, model: TableModel, rows: Features, y: Array, response: Response) -> Diagnosis:
     test = fold.examples_of(rows, y)
     agrees = response.probabilities.argmax(axis=1) == fold.network.logits(test.x).argmax(axis=1)
+    layers = _layer_activity(fold, model.spiking, test)
     return Diagnosis(
-        layers=_layer_activity(fold, model.spiking, test),
+        metrics={
+            "firing_rate": float(np.average([one.rate for one in layers], weights=[one.neurons for one in layers]))
+        },
+        layers=layers,
         agreement=float(agrees.mean()),
         curve=_curve(fold, model.spiking, test),
         model=with_test_scores(fold, model, test, response),

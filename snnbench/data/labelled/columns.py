@@ -28,8 +28,12 @@ class ColumnRoles:
     categorical: Sequence[str] = ()
     keep: Sequence[str] = ()  # inputs, though they look like identifiers
 
+    @property
+    def wants_no_groups(self) -> bool:
+        return (self.group or "").casefold() == "none"
+
     def group_in(self, table: Table) -> str | None:
-        if self.group is None or self.group.casefold() == "none":
+        if self.group is None or self.wants_no_groups:
             return None
         return match_name("group column", self.group, table.names)
 

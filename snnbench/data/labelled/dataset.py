@@ -22,15 +22,17 @@ Rows = TypeVar("Rows", covariant=True)
 class Groups:
     names: Array  # each row's, as text; empty where it has none
     found_in: str | None = None  # the column, if the user did not ask for it
+    note: str | None = None  # where else they come from, if the user did not ask for a column
 
     def notes(self, training_rows: int) -> list[str]:
         """A group on both sides of the user's own split is an error if they asked for groups, and else is named."""
         both = sorted(set(self.names[:training_rows]) & set(self.names[training_rows:]) - {""})
-        if self.found_in is None:
+        if not (self.found_in or self.note):
             if both:
                 raise InputError(f"the group '{both[0]}' has both training and test rows. Move them to one side.")
             return []
-        notes = [f"'{self.found_in}' repeats, so it is the group: no split parts its rows. `--group none` would."]
+        found = f"'{self.found_in}' repeats, so it is the group: no split parts its rows. `--group none` would."
+        notes = [self.note or found]
         if both:
             notes.append(f"the test file shares {len(both)} of these groups with the training rows: {listed(both, 6)}.")
         return notes
@@ -43,12 +45,18 @@ class Dataset(ABC, Generic[Rows]):
     classes: list[str]
     test_rows: int = 0  # the last rows, if the data set has a test split of its own
     groups: Array | None = None  # a number for each row; rows with the same one stay on one side of a split
+    has_named_groups: bool = False  # such as subjects; and not only copies or overlaps
+    row_names: list[str] | None = None  # where rows are more than lines of a file
     files: dict[str, Path] = field(default_factory=dict)  # by name
     notes: tuple[str, ...] = ()  # on what was left out, and on what may flatter the scores
 
     @abstractmethod
     def at(self, rows: Array) -> Rows:
         """What a classifier gets of these rows."""
+
+    def apart_from(self, rows: Array, held: Array) -> Array:
+        """Those of the rows that share no samples with the held ones."""
+        return rows
 
     @property
     @abstractmethod
@@ -62,7 +70,7 @@ class Dataset(ABC, Generic[Rows]):
     def check_classes(self, target: str) -> None:
         needed = 2 if self.test_rows else 3
         if len(self.classes) < 2:
-            raise InputError(f"there is a single class in {target}, '{self.classes[0]}'. Check --target.")
+            raise InputError(f"there is a single class in {target}, '{self.classes[0]}'. It takes two.")
         if np.median(self.counts) < needed and len(self.classes) > 10:
             raise InputError(
                 f"{target} has {len(self.classes)} different values, so it holds no classes. Check --target."
@@ -88,17 +96,19 @@ class Dataset(ABC, Generic[Rows]):
             notes.append(f"{repeats} row(s) repeat an earlier one. Copies of a row stay on one side of each split.")
         if groups is None and (firsts == rows).all():
             return replace(self, notes=tuple(notes))
-        return replace(self, groups=copies.joined_groups(groups.names if groups else None, firsts), notes=tuple(notes))
+        numbers = copies.joined_groups(groups.names if groups else None, firsts)
+        return replace(self, groups=numbers, has_named_groups=groups is not None, notes=tuple(notes))
 
 
-def number_classes(labels: Iterable[object]) -> tuple[Array, list[str]]:
-    """Class numbers and names. Letter case does not part two classes, and numbers sort by value."""
+def number_classes(labels: Iterable[object], keep_case: bool = False) -> tuple[Array, list[str]]:
+    """Class numbers and names. Letter case parts two classes only if it is kept. Numbers sort by value."""
     spelt = pd.Series(labels, dtype=str).reset_index(drop=True)
     by_frequency = spelt.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
-    usual_spelling = {spelling.casefold(): spelling for spelling in by_frequency[::-1]}
+    key_of = str if keep_case else str.casefold
+    usual_spelling = {key_of(spelling): spelling for spelling in by_frequency[::-1]}
     values = pd.to_numeric(pd.Series(list(usual_spelling)), errors="coerce")
     order = sorted(usual_spelling)
     if values.notna().all():
         order = [key for _, key in sorted(zip(values, usual_spelling, strict=True))]
-    numbers = spelt.str.casefold().map({key: number for number, key in enumerate(order)})
+    numbers = spelt.map(key_of).map({key: number for number, key in enumerate(order)})
     return numbers.to_numpy(np.int64), [usual_spelling[key] for key in order]

@@ -1,5 +1,6 @@
-"""A data set's split into training, validation and test rows."""
+"""A data set's splits into training, validation and test rows."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +26,40 @@ def hold_out(dataset: Dataset[object], test_share: float, validation_share: floa
     if dataset.test_rows:
         rest, test = np.split(rows, [-dataset.test_rows])
     else:
-        rest, test = _held_back(dataset, rows, test_share, 2, rng)
+        rest, test = _held_back(dataset, rows, test_share, 2 if validation_share else 1, rng)
+    return _split(dataset, rest, test, validation_share, rng)
+
+
+def cross_validation(
+    dataset: Dataset[object], folds: int | None, validation_share: float | None, seed: int
+) -> list[Split]:
+    """Each row is tested once. The folds are stratified and part no group; without a number, each group is a fold."""
+    from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
+
+    rng, y, groups = np.random.default_rng(seed), dataset.y, dataset.groups
+    if folds is None and not dataset.has_named_groups:
+        raise InputError("--cv groups needs groups. Give them with --group or --names, or a number of folds.")
+    available = dataset.counts.max() if groups is None else min(len(np.unique(groups)), dataset.counts.max())
+    if (folds or 2) > available:
+        what = "rows of the largest class" if available == dataset.counts.max() else "group(s)"
+        raise InputError(f"{folds or 2} folds are more than the {available} {what}. Ask for fewer.")
+    stratified = StratifiedKFold if groups is None else StratifiedGroupKFold
+    splitter = stratified(folds, shuffle=True, random_state=seed % 2**32) if folds else LeaveOneGroupOut()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # a class may have fewer rows than there are folds
+        parts = [(rest, test) for rest, test in splitter.split(y, y, groups) if len(test)]
+    return [_split(dataset, rest, test, validation_share, rng) for rest, test in parts]
+
+
+def _split(
+    dataset: Dataset[object], rest: Array, test: Array, validation_share: float | None, rng: np.random.Generator
+) -> Split:
+    rest = dataset.apart_from(rest, test)
+    if not (counts := np.bincount(dataset.y[rest], minlength=len(dataset.classes))).all():
+        raise InputError(
+            f"a split leaves no row of class '{dataset.classes[counts.argmin()]}' to learn from: all lie in one group, "
+            "or overlap its test trials. Add rows, or remove the class."
+        )
     train, validation = rest, rest[:0]
     if validation_share:
         train, validation = _held_back(dataset, rest, min(validation_share, MOST_VALIDATION_ROWS / len(rest)), 1, rng)
@@ -74,7 +108,7 @@ def _closest_draw(counts: Array, share: float, keep: int, rng: np.random.Generat
             break
     if best is None:
         raise InputError(
-            "too few groups hold every class to split by group. It takes three groups, and two with each class. "
-            "Copies of a row count as one group, and `--group none` parts any others."
+            "too few groups hold every class to split by group. It takes two with each class, and for a table three "
+            "in all. Copies of a row count as one group, and `--group none` parts any others."
         )
     return best

@@ -1,40 +1,116 @@
-"""Trials of a time series, and a labelled set of them."""
+"""Trials of a time series, and what a model expects of them."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from snnbench.data.labelled.copies import first_copies
-from snnbench.data.labelled.dataset import LARGEST_INPUT, Dataset, Groups, number_classes
+from snnbench.data.labelled.dataset import LARGEST_INPUT
 from snnbench.data.labelled.identifiers import clock_channels, find_identifiers, group_names, tag_channels
+from snnbench.data.signals.channel import Channel, held
+from snnbench.data.signals.events import Epoch
+from snnbench.data.signals.mel import FRAME_RATE, band_names, log_mel
+from snnbench.data.signals.preparation import UNPREPARED, Preparation
+from snnbench.data.signals.recording import ReadOptions
 from snnbench.data.tables.table import match_name, table_of
-from snnbench.errors import InputError, listed
+from snnbench.errors import InputError
+from snnbench.files import Data
 from snnbench.space import Array
 
 
 @dataclass(frozen=True)
 class TrialLayout:
-    """What the trials that a model takes must look like."""
+    """What the trials that a model takes must look like, and how they come from a raw recording."""
 
     channels: list[str]
-    rate: float | None = None
+    rate: float | None = None  # as recorded
     label_column: str | None = None  # if the trials were the rows of a table
     left_out: Sequence[str] = ()  # that table's identifiers
+    preparation: Preparation = UNPREPARED
+    reading: Data = field(default_factory=dict)  # those of the `ReadOptions` that hold for new recordings too
+    units: Sequence[str] = ()
+
+    def as_data(self) -> Data:
+        return vars(self) | {"preparation": self.preparation.as_data()}
+
+    @classmethod
+    def from_data(cls, data: Data) -> "TrialLayout":
+        return replace(cls(**data), preparation=Preparation.from_data(data.get("preparation", {})))
+
+    @property
+    def filtered_rate(self) -> float | None:
+        return self.preparation.resample or self.rate
+
+    @property
+    def input_rate(self) -> float | None:
+        return FRAME_RATE if self.preparation.filterbank else self.filtered_rate
+
+    @property
+    def input_names(self) -> list[str]:
+        bands = self.preparation.filterbank
+        return [name for channel in self.channels for name in band_names(channel, bands)] if bands else self.channels
+
+    def inputs(self, series: list[Array]) -> list[Array]:
+        """Filtered trials as an encoder gets them: through the filter bank, if there is one."""
+        if not (bands := self.preparation.filterbank):
+            return series
+        return [np.hstack([log_mel(own, self.filtered_rate or 0, bands) for own in trial.T]) for trial in series]
 
 
 @dataclass(frozen=True)
 class Trials:
-    series: list[Array]  # each (samples, channels)
+    series: list[Array]  # each (samples, channels), filtered as the layout says, but before any filter bank
     names: list[str]
     layout: TrialLayout
     labels: list[str] | None = None
     groups: list[str] | None = None
     group_found_in: str | None = None  # the column of groups, if the user did not ask for it
-    files: list[Path] = field(default_factory=list)
+    group_note: str | None = None  # where else they come from
+    files: list[Path] = field(default_factory=list)  # all that were read
+    sources: list[Path] = field(default_factory=list)  # each trial's recording, if it has one
+    epochs: list[Epoch] = field(default_factory=list)  # and its place in that
+    notes: list[str] = field(default_factory=list)  # on what was left out
+
+    def taken(self, options: ReadOptions) -> "Trials":
+        """The channels and the stretch that are asked for, filtered, of trials that came without recordings."""
+        if options.preparation.events or options.preparation.window:
+            raise InputError("these trials are cut already, so --event and --window do not apply.")
+        own, start, stop = self.layout.channels, options.start, options.stop
+        reading = {"channels": options.channels, "start": start, "stop": stop}
+        trials = replace(self, layout=replace(self.layout, reading={k: v for k, v in reading.items() if v}))
+        if options.channels:
+            names = list(dict.fromkeys(match_name("channel", name, own) for name in options.channels))
+            series = [trial[:, [own.index(name) for name in names]] for trial in self.series]
+            trials = replace(trials, series=series, layout=replace(trials.layout, channels=names))
+        if start or stop:
+            for trial, name in zip(self.series, self.names, strict=True):
+                if len(trial) < max(stop or 0, start + 2) or len(trial[start:stop]) < 2:
+                    raise InputError(f"{name} has {len(trial)} samples, so --start and --stop leave no trial of it.")
+            trials = replace(trials, series=[trial[start:stop] for trial in trials.series])
+        return trials.filtered(options.preparation, options.rate or options.assumed_rate)
+
+    def filtered(self, preparation: Preparation, rate: float | None) -> "Trials":
+        preparation.check(rate)
+        series = (
+            [preparation.filtered(trial, rate or 1) for trial in self.series] if preparation.filters else self.series
+        )
+        return replace(self, series=series, layout=replace(self.layout, rate=rate, preparation=preparation))
+
+    def as_channels(self, labels: Sequence[str | float | None]) -> list[Channel]:
+        """As an encoder gets them: each channel with its trials end to end."""
+        layout, series = self.layout, self.layout.inputs(self.series)
+        pace = (layout.input_rate or 1) / (layout.filtered_rate or 1)
+        starts = [round(epoch.start * pace) for epoch in self.epochs] or [0] * len(series)
+        epochs = tuple(map(Epoch, labels, starts, map(len, series)))
+        units = ["dB"] * len(layout.input_names) if layout.preparation.filterbank else layout.units
+        columns = zip_longest(layout.input_names, np.concatenate(series).T, units, fillvalue="")
+        return [
+            Channel(str(name), held(np.asarray(samples)), layout.input_rate, unit, 0, epochs, layout.preparation)
+            for name, samples, unit in columns
+        ]
 
     def measurements(self) -> "Trials":
         """Without the channels that are clocks or tags, unless all are. A tag that names a subject gives the groups."""
@@ -42,7 +118,7 @@ class Trials:
         left_out = sorted({*clock_channels(self.series), *tags})
         if not 0 < len(left_out) < len(channels):
             return self
-        kept = replace(self.layout, channels=[name for index, name in enumerate(channels) if index not in left_out])
+        kept = replace(self.layout, channels=[name for i, name in enumerate(channels) if i not in left_out], units=())
         trials = replace(self, series=[np.delete(trial, left_out, axis=1) for trial in self.series], layout=kept)
         if self.groups is not None or not tags:
             return trials
@@ -52,9 +128,12 @@ class Trials:
 
     def like(self, wanted: TrialLayout) -> list[Array]:
         """The series with the wanted channels: matched by name, or by place where either side has only numbers."""
-        own, rate = self.layout.channels, self.layout.rate
-        if rate and wanted.rate and abs(rate / wanted.rate - 1) > 1e-3:
-            raise InputError(f"these trials are sampled at {rate:g} Hz, but the training trials at {wanted.rate:g} Hz.")
+        own, rate, needed = self.layout.channels, self.layout.filtered_rate, wanted.filtered_rate
+        if rate and needed and abs(rate / needed - 1) > 1e-3:
+            raise InputError(
+                f"these trials are sampled at {rate:g} Hz, but the training trials at {needed:g} Hz. Check --rate, or "
+                "train with --resample."
+            )
         if not (all(map(str.isdecimal, own)) or all(map(str.isdecimal, wanted.channels))):
             order = [own.index(match_name("channel", name, own)) for name in wanted.channels]
             return [trial[:, order] for trial in self.series]
@@ -66,42 +145,11 @@ class Trials:
         return trials.series
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class SeriesSet(Dataset[list[Array]]):
-    series: list[Array]
-    layout: TrialLayout
-
-    def at(self, rows: Array) -> list[Array]:
-        return [self.series[row] for row in rows]
-
-    @property
-    def fingerprint(self) -> str:
-        return hashlib.sha256(np.concatenate(self.series).tobytes() + self.y.tobytes()).hexdigest()[:16]
-
-
-def series_set(name: str, train: Trials, test: Trials | None = None) -> SeriesSet:
-    channels, train = train.layout.channels, train.measurements()
-    dropped = [f"channel {channel}" for channel in channels if channel not in train.layout.channels]
-    left_out = [*train.layout.left_out, *dropped]
-    parts = [train, test] if test else [train]
-    if any(part.labels is None for part in parts):
-        raise InputError("these trials have no labels. For a folder, give a table of them with --labels.")
-    y, classes = number_classes([label for part in parts for label in part.labels or ()])
-    dataset = SeriesSet(
-        name=name,
-        y=y,
-        classes=classes,
-        test_rows=len(test.series) if test else 0,
-        notes=(f"left out as identifiers or clocks: {listed(left_out)}.",) if left_out else (),
-        files={f"{index}/{file.name}": file for index, part in enumerate(parts) for file in part.files},
-        series=[trial for part in parts for trial in part.like(train.layout)],
-        layout=train.layout,
-    )
-    dataset.check_classes("the labels")
-    group_of_trial = [group for part in parts for group in part.groups or [""] * len(part.series)]
-    groups = Groups(np.array(group_of_trial), train.group_found_in) if train.groups else None
-    firsts = first_copies(trial.tobytes() for trial in dataset.series)
-    return dataset.grouped(groups, firsts, copies_expected=False, places=test.names if test else [])
+def joined_trials(parts: Sequence[Trials]) -> Trials:
+    """Unlabelled trials from recordings of one layout, as one set."""
+    lists = ("series", "names", "files", "sources", "epochs", "notes")
+    joined: Data = {name: [item for part in parts for item in getattr(part, name)] for name in lists}
+    return replace(parts[0], **joined)
 
 
 def _checked(series: Array, place: str) -> Array:
@@ -122,6 +170,10 @@ def trials_of(series: list[Array], labels: list[str] | None = None, places: list
     places = places or [f"trial {index}" for index in range(len(series))]
     if not series:
         raise InputError("there are no trials.")
+    if odd := [
+        (place, one.shape) for one, place in zip(series, places, strict=True) if one.ndim not in (1, 2) or not one.size
+    ]:
+        raise InputError(f"{odd[0][0]} has the shape {odd[0][1]}, not (samples,) or (samples, channels).")
     series = [_checked(one.reshape(len(one), -1), place) for one, place in zip(series, places, strict=True)]
     for one, place in zip(series, places, strict=True):
         if one.shape[1] != series[0].shape[1]:

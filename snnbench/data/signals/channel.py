@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from snnbench.data.signals.events import Epoch
+from snnbench.data.signals.mel import FRAME_RATE, band_names, log_mel
+from snnbench.data.signals.preparation import UNPREPARED, Preparation
 from snnbench.errors import InputError
 from snnbench.space import Array
 
@@ -22,10 +25,12 @@ class Channel:
     rate: float | None = None  # Hz
     unit: str = ""
     start: int = 0  # where these samples begin in the recording
+    epochs: tuple[Epoch, ...] = ()  # if the samples are several trials, end to end
+    preparation: Preparation = UNPREPARED  # that they have been through
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker gets the samples themselves: it may not see the file.
-        return Channel, (self.name, held(_fetched(self.read)), self.rate, self.unit, self.start)
+        return Channel, tuple((vars(self) | {"read": held(_fetched(self.read))}).values())
 
     def cut(self, start: int, stop: int | None) -> "Channel":
         def read() -> Array:
@@ -51,6 +56,30 @@ class Channel:
             )
         return samples
 
+    def trials(self) -> list[Array]:
+        """The samples of each epoch; or all, as one."""
+        return np.split(self.samples(), np.cumsum([epoch.length for epoch in self.epochs[:-1]], dtype=int))
+
+    def filtered(self, preparation: Preparation) -> "Channel":
+        preparation.check(self.rate)
+        if not (preparation.filters and (rate := self.rate)):
+            return replace(self, preparation=preparation)
+        channel = self._at(preparation.resample or rate)
+        return replace(channel, read=lambda: preparation.filtered(self.samples(), rate), preparation=preparation)
+
+    def bands(self) -> list["Channel"]:
+        """Through its preparation's filter bank, if that has one."""
+        if not (count := self.preparation.filterbank):
+            return [self]
+        frames = replace(self._at(FRAME_RATE), unit="dB")
+        return [
+            replace(frames, name=name, read=partial(_band, self, i))
+            for i, name in enumerate(band_names(self.name, count))
+        ]
+
+    def _at(self, rate: float) -> "Channel":
+        return replace(self, rate=rate, start=round(self.start * rate / (self.rate or rate)))
+
     def filled(self) -> "Channel":
         """With straight lines across the gaps."""
 
@@ -68,6 +97,15 @@ class Channel:
 def _fetched(read: Callable[[], Array]) -> Array:
     """Many runs in a row want the same channel."""
     return read()
+
+
+@lru_cache(maxsize=1)
+def _spectrogram(channel: Channel) -> Array:
+    return log_mel(channel.samples(), channel.rate or 0, channel.preparation.filterbank or 0)
+
+
+def _band(channel: Channel, index: int) -> Array:
+    return _spectrogram(channel)[:, index]
 
 
 def held(samples: Array) -> Callable[[], Array]:

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 
 from snnbench.data.archive import read_arrays
 from snnbench.data.signals.channel import Channel, channels_of, in_rows
-from snnbench.data.signals.recording import Event, ReadOptions, Recording
+from snnbench.data.signals.events import Event, runs_of
+from snnbench.data.signals.recording import ReadOptions, Recording
 from snnbench.data.tables.table import match_name, read_table
 from snnbench.data.tables.timeline import split_time
 from snnbench.errors import InputError, InputWarning, listed, require
@@ -24,6 +25,7 @@ from snnbench.space import Array
 MOST_CHANNELS = 10_000
 _RATE_NAMES = re.compile(r"fs|sr|s_?rate|s_?freq|rate|sampl(e|ing)_?(rate|freq(uency)?)", re.I)
 _TIME_NAMES = re.compile(r"t|times?|timestamps?", re.I)
+_LABEL_NAMES = re.compile(r"(class|label|target|event|marker|trigger|annotation|stim(ulus)?)s?", re.I)
 _CHANNEL_NAMES = re.compile(r"(ch(an(nel)?)?_?)?(names|labels)|channels", re.I)
 
 
@@ -47,9 +49,24 @@ def _table(path: Path, options: ReadOptions) -> Recording:
         message = f"{path}: skipped the empty line(s) {listed(table.empty_lines, 3)}. For lost samples, write NaN."
         warnings.warn(message, InputWarning, stacklevel=1)
     # A column of labels or notes is no channel. One that is mostly numbers is, and its stray text is an error.
-    return Recording(
-        [Channel(name, partial(table.numbers, name), rate) for name in names if table.numeric_share(name) >= 0.5]
-    )
+    numeric = [name for name in names if table.numeric_share(name) >= 0.5]
+    labels = partial(_label_column, names, numeric, options.preparation.target)
+    hidden = labels() if options.preparation.events else None
+
+    def events() -> list[Event]:
+        return runs_of(table.text(column).to_numpy(), rate) if (column := labels()) else []
+
+    return Recording([Channel(name, partial(table.numbers, name), rate) for name in numeric if name != hidden], events)
+
+
+def _label_column(names: list[str], numeric: list[str], target: str | None) -> str | None:
+    """The one that is asked for; or that has a usual name; or that holds text."""
+    if target:
+        return match_name("target column", target, names)
+    found = [name for name in names if _LABEL_NAMES.fullmatch(name)] or [name for name in names if name not in numeric]
+    if len(found) > 1:
+        raise InputError(f"name the column of events with --target: {listed(found)}.")
+    return found[0] if found else None
 
 
 def _matrix(array: Array, options: ReadOptions, rate: float | None = None) -> list[Channel]:
@@ -148,7 +165,10 @@ def _edf(path: Path, options: ReadOptions) -> Recording:
 
     def events() -> list[Event]:
         with _parsing("EDF"):
-            return [Event(annotation.text.strip(), annotation.onset) for annotation in edf.annotations]
+            found = [Event(note.text.strip(), note.onset, note.duration or 0) for note in edf.annotations]
+            for status in (signal for signal in edf.signals if is_bdf and signal.label == "Status"):
+                found += [run for run in runs_of(status.digital & 0xFFFF, status.sampling_frequency) if run.name != "0"]
+            return found
 
     return Recording(channels, events)
 
@@ -187,9 +207,24 @@ def _wfdb(path: Path, options: ReadOptions) -> Recording:
         header = wfdb.rdheader(record)
         if isinstance(header, wfdb.MultiRecord):
             raise InputError("this WFDB record has several segments. Give the segments' own .hea files.")
+
+    def events() -> list[Event]:
+        if not path.with_suffix(".atr").is_file():
+            return []
+        with _parsing("WFDB annotation"):
+            notes = wfdb.rdann(record, "atr")
+        return [
+            Event(str(name), int(at) / (notes.fs or header.fs))
+            for name, at in zip(notes.symbol, notes.sample, strict=True)
+        ]
+
     columns = zip(header.sig_name, header.samps_per_frame, header.units, strict=True)
     return Recording(
-        [Channel(name or "", partial(read, i), float(header.fs * n), unit) for i, (name, n, unit) in enumerate(columns)]
+        [
+            Channel(name or "", partial(read, i), float(header.fs * n), unit)
+            for i, (name, n, unit) in enumerate(columns)
+        ],
+        events,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from snnbench.networks.network import Dense, Stage
 from snnbench.networks.neurons import Neuron
 from snnbench.networks.simulation import kernels
+from snnbench.networks.simulation.counts import Counts
 from snnbench.networks.simulation.simulator import typed
 from snnbench.networks.simulation.wiring import WORD, Wiring, wire
 from snnbench.space import Array
@@ -16,13 +17,6 @@ from snnbench.space import Array
 EXCITATORY = 0.8
 RECURRENT_DENSITY = 0.1
 INPUTS_A_NEURON = 3  # channels that each neuron listens to, on average
-
-
-@dataclass(frozen=True)
-class ReservoirActivity:
-    rates: Array  # (trials, segments * neurons): each neuron's spikes a step in each part of the trial
-    spikes: float  # mean a trial, the inputs' included
-    synops: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +54,19 @@ class Reservoir:
         bias = rng.uniform(0, 0.15, neurons).astype(np.float32)
         return cls(np.hstack([up, down], dtype=np.float32), recurrent.astype(np.float32), bias, neuron, segments)
 
+    @property
+    def neurons(self) -> int:
+        return len(self.bias)
+
+    @property
+    def counters(self) -> int:
+        return self.segments * self.neurons
+
+    def fits(self, channels: int) -> bool:
+        """Whether its arrays match one another, and trials with so many channels."""
+        shapes = self.inputs.shape, self.recurrent.shape
+        return shapes == ((self.neurons, 2 * channels), (self.neurons, self.neurons)) and self.segments >= 1
+
     @cached_property
     def _wiring(self) -> Wiring:
         """Sources are the inputs, padded to whole words of spike bits, and then the reservoir itself."""
@@ -68,12 +75,13 @@ class Reservoir:
         wiring.fan_out[: weights.shape[1]] = np.count_nonzero(weights, axis=0)
         return wiring
 
-    def run(self, trains: Sequence[Array]) -> ReservoirActivity:
+    def run(self, trains: Sequence[Array]) -> Counts:
         """For each trial, its input spikes (steps, channels) of -1, 0 and 1."""
         signed, lengths = np.concatenate(trains), np.array([len(train) for train in trains])
         flags = np.pad(np.hstack([signed > 0, signed < 0]), [(0, 0), (0, -self.inputs.shape[1] % WORD)])
-        words = np.packbits(flags, axis=1, bitorder="little").view(np.uint64)
+        words = np.ascontiguousarray(np.packbits(flags, axis=1, bitorder="little")).view(np.uint64)
         counts, operations = kernels.run_recurrent(self._wiring, typed(self.neuron), words, lengths, self.segments)
         counts = counts[:, :, : len(self.bias)]
         rates = (counts * (self.segments / lengths[:, None, None])).reshape(len(trains), -1)
-        return ReservoirActivity(rates, float(counts.sum() + flags.sum()) / len(trains), operations / len(trains))
+        of_inputs = float(flags.sum(axis=0) @ self._wiring.fan_out[: flags.shape[1]])
+        return Counts(rates, float(counts.sum()), of_inputs, operations - of_inputs)

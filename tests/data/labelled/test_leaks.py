@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 import snnbench
-from snnbench.data.labelled.columns import ColumnRoles
 from snnbench.data.labelled.copies import are_expected, first_copies
 from snnbench.data.labelled.identifiers import clock_channels, find_identifiers
+from snnbench.data.labelled.series_set import series_set
 from snnbench.data.labelled.splits import hold_out
-from snnbench.data.labelled.trial_files import read_trials
-from snnbench.data.labelled.trials import TrialLayout, Trials, series_set
+from snnbench.data.labelled.trial_files import Labelling, read_trials
+from snnbench.data.labelled.trials import TrialLayout, Trials
 from snnbench.data.signals.recording import ReadOptions
 from snnbench.data.tables.table import parse_table
 
@@ -145,7 +145,7 @@ def test_a_clock_in_trials_is_no_channel_and_subjects_are_groups(cli, name, firs
         columns = {name: first + step * (10 * number + np.arange(10)), "x": NOISE[10 * number : 10 * number + 10, 0]}
         pd.DataFrame(columns).to_csv(f"trials/t{number}.csv", index=False, header=bool(name))
     pd.DataFrame({"label": ROWS[:20] // 10, "subject": ROWS[:20] // 2}).to_csv("trials/labels.csv", index=False)
-    dataset = series_set("d", read_trials(Path("trials"), ColumnRoles(), ReadOptions()), None)
+    dataset = series_set("d", read_trials(Path("trials"), Labelling(), ReadOptions()), None)
     assert np.concatenate(dataset.series).tolist() == NOISE[:, :1].tolist()
     assert dataset.groups.tolist() == (ROWS[:20] // 2).tolist()
     cli("classify trials --runs 1 --set optimizers=[] --set baselines=untuned --out r")
@@ -159,7 +159,7 @@ def test_a_signal_that_only_rises_is_no_clock():
 
 def test_series_in_rows_lose_their_identifier_and_keep_copies_together(tmp_path):
     pd.DataFrame(NOISE[ROWS // 2]).add_prefix("s").assign(serial=ROWS, y=Y).to_csv(tmp_path / "t.csv", index=False)
-    dataset = series_set("d", read_trials(tmp_path / "t.csv", ColumnRoles(), ReadOptions()), None)
+    dataset = series_set("d", read_trials(tmp_path / "t.csv", Labelling(), ReadOptions()), None)
     assert dataset.series[0].shape == (6, 1)
     rows = hold_out(dataset, 0.2, None, 0)
     assert not set(rows.train // 2) & set(rows.test // 2)

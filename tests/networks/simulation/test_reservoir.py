@@ -19,5 +19,6 @@ def test_the_reservoir_matches_a_naive_simulation():
             potential -= spikes[-1]
         rates.append(np.reshape(spikes[1:], (2, -1, 70)).mean(axis=1).ravel())
     assert 0.05 < np.mean(rates) < 0.5
-    np.testing.assert_allclose(reservoir.run(trains).rates, rates)
-    assert reservoir.run(trains).synops == operations / 2
+    counts = reservoir.run(trains)
+    np.testing.assert_allclose(counts.rates, rates)
+    assert counts.input_synops + counts.lateral_synops == operations

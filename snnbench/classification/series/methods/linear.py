@@ -24,7 +24,7 @@ def fit(fold: SeriesFold, seed: int) -> Classifier[list[Array]]:
     def features(trials: list[Array]) -> Array:
         return np.array([_features(fold.scaling(trial)) for trial in trials])
 
-    readout = fold.fit_readout(features(fold.dataset.at(fold.train_rows)), fold.train_rows)
+    readout = fold.fit_readout(features(fold.trials))
 
     def respond(trials: list[Array]) -> Response:
         return Response(softmax(features(trials) @ readout.weights.T + readout.bias), macs=readout.weights.size)

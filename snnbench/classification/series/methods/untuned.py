@@ -7,10 +7,7 @@ from snnbench.space import Array
 
 
 def fit(fold: SeriesFold, seed: int) -> Classifier[list[Array]]:
-    space = fold.space
-    middle = space.values((space.low + space.high) / 2)
-    usual = fold.encoder.usual(fold.joined_signal)
-    return fold.classifier("untuned", middle | {name: value for name, value in usual.items() if name in space.ranges})
+    return fold.classifier("untuned", fold.customary)
 
 
 METHOD = Method("untuned", "The encoder's customary parameters", fit, SEARCH_KEYS | {"max_afr"}, saves_model=True)

@@ -1,0 +1,83 @@
+"""Signals and trials that come as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from snnbench.config.base import Several, distinct, validate
+from snnbench.config.preparation import RecordingKeys
+from snnbench.data.labelled.trials import trials_of
+from snnbench.data.signals.channel import Channel, channels_of
+from snnbench.data.signals.recording import ReadOptions, Recording
+from snnbench.errors import InputError
+from snnbench.files import Data
+from snnbench.space import Array
+
+
+class _ArrayKeys(RecordingKeys):
+    channel: Several[str] | None = None
+
+
+RECORDING_KEYS = (*_ArrayKeys.model_fields, "part", "target")
+
+
+def array_options(keys: Data, causal: bool = False) -> ReadOptions:
+    if of_files := [key for key in ("event", "window", "channels_in", "part", "target") if keys.get(key)]:
+        raise InputError(f"{of_files[0]} is for files. Pass a path in place of the array, or drop it.")
+    checked = validate(_ArrayKeys, keys)
+    return checked.read_options(None, checked.channel, checked.preparation(causal=causal))
+
+
+def channels_in_memory(
+    signal: ArrayLike | Sequence[ArrayLike], labels: ArrayLike | None, names: Sequence[str] | None, options: ReadOptions
+) -> tuple[list[Channel], bool]:
+    """The channels as an encoder gets them, and whether the signal or the trials came without that dimension."""
+    if (series := _as_trials(signal, labels is not None, names is not None)) is None:
+        array = np.asarray(signal)
+        channels = channels_of(array)
+        if names is None and array.ndim == 2 and array.shape[1] > array.shape[0]:
+            raise InputError(
+                f"the shape {array.shape} has more channels than samples. Transpose it, or pass names; or for trials, "
+                "pass a list."
+            )
+        named = [replace(c, name=name) for c, name in zip(channels, _names(names, len(channels)), strict=True)]
+        channels = Recording(named).selected(options).inputs(options.preparation)
+        return channels, array.ndim == 1 and len(channels) == 1
+    if labels is not None and np.shape(labels) != (len(series),):
+        raise InputError(f"there are {len(series)} trials, so the labels need the shape ({len(series)},).")
+    trials = trials_of(series)
+    trials = replace(trials, layout=replace(trials.layout, channels=_names(names, len(trials.layout.channels))))
+    channels = trials.taken(options).as_channels([None] * len(series) if labels is None else _plain(labels))
+    return channels, series[0].ndim == 1 and len(channels) == 1
+
+
+def _as_trials(signal: ArrayLike | Sequence[ArrayLike], has_labels: bool, has_names: bool) -> list[Array] | None:
+    """None if it is one signal. A list of equal rows is that, unless it has labels, or more channels than samples."""
+    if isinstance(signal, list | tuple) and len(signal) and np.ndim(signal[0]):
+        shapes = {np.shape(item) for item in signal}
+        is_wide = np.shape(signal[0])[0] > len(signal) and not has_names
+        if not (has_labels or is_wide or len(shapes) > 1 or np.ndim(signal[0]) > 1):
+            return None
+        return [np.asarray(trial, float) for trial in signal]
+    array = np.asarray(signal)
+    if array.ndim == 3 or (has_labels and array.ndim == 2):
+        return list(array.astype(float))
+    if has_labels:
+        raise InputError(f"labels are for trials, and the shape {array.shape} has none.")
+    return None
+
+
+def _plain(labels: ArrayLike) -> list[str | float | None]:
+    return [label if isinstance(label, int | float) else str(label) for label in np.asarray(labels).tolist()]
+
+
+def _names(names: Sequence[str] | None, count: int) -> list[str]:
+    if names is None:
+        return [str(index) for index in range(count)]
+    names = [names] if isinstance(names, str) and count == 1 else names
+    if len(names) != count:
+        raise InputError(f"there are {count} channels, but {len(names)} names.")
+    distinct("channel", names, "Rename one.")
+    return list(map(str, names))

@@ -1,0 +1,28 @@
+"""The usual classifier of motor EEG: linear discriminant analysis of the spatial patterns' log variances."""
+
+import numpy as np
+
+from snnbench.classification.method import Classifier, Method
+from snnbench.classification.saved_model import Response
+from snnbench.classification.series.fold import SeriesFold
+from snnbench.classification.series.settings import NETWORK_KEYS
+from snnbench.space import Array
+
+
+def fit(fold: SeriesFold, seed: int) -> Classifier[list[Array]]:
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+    def features(trials: list[Array]) -> Array:
+        return np.log(np.array([fold.scaling(trial).var(axis=0) for trial in trials]) + 1e-12)
+
+    classes = len(fold.dataset.classes)
+    priors = np.full(classes, 1 / classes) if fold.is_balanced else None
+    lda = LinearDiscriminantAnalysis(priors=priors).fit(features(fold.trials), fold.dataset.y[fold.train_rows])
+
+    def respond(trials: list[Array]) -> Response:
+        return Response(lda.predict_proba(features(trials)), macs=lda.coef_.size)
+
+    return Classifier(respond)
+
+
+METHOD = Method("csp-lda", "LDA on the log variances of the spatial patterns, without spikes", fit, NETWORK_KEYS)
