@@ -57,6 +57,8 @@ $(RESULTS): results/%: results/%/runs.csv ;
 	touch $@
 
 # pyspikes asks for a newer Python than it needs, and SpikingJelly for libraries that its neurons do not use.
+# aeon would pin an older numba.
 .venv/installed-peers: .venv/installed-dev
-	$(BIN)/pip install --quiet --no-deps --ignore-requires-python pyspikes==0.3.1 spikingjelly==2.0.0 loguru
+	$(BIN)/pip install --quiet --no-deps --ignore-requires-python pyspikes==0.3.1 spikingjelly==2.0.0 loguru \
+	    aeon==1.6.0 Deprecated wrapt
 	touch $@

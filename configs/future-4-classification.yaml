@@ -4,4 +4,6 @@ command: classify
 data: $SNNBENCH_DATA/ts_Epilepsy/Epilepsy_TRAIN.ts
 test: $SNNBENCH_DATA/ts_Epilepsy/Epilepsy_TEST.ts
 encoder: sf
+max_afr: 0.3333
+evaluations: 40
 runs: 10

@@ -89,9 +89,8 @@ def confusion(y: Array, probabilities: Array) -> Array:
 
 def kappa(counts: Array) -> float:
     """Cohen's, from a confusion matrix: 1 if all is right, 0 at chance. It is 0 too where chance gets all right."""
-    shares = counts / counts.sum()
-    chance = shares.sum(axis=0) @ shares.sum(axis=1)
-    return float((shares.trace() - chance) / (1 - chance)) if chance < 1 else 0.0
+    rows, by_chance = int(counts.sum()), int(counts.sum(axis=0) @ counts.sum(axis=1))
+    return (rows * int(counts.trace()) - by_chance) / (rows**2 - by_chance) if by_chance < rows**2 else 0.0
 
 
 def squared_errors(y: Array, probabilities: Array) -> Array:

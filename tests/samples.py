@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import edfio
 import numpy as np
 import pandas as pd
 
@@ -42,3 +43,17 @@ def write_folder(folder, series):
     Path(folder).mkdir()
     for number, one in enumerate(series, 1):
         pd.DataFrame(one, columns=["wave", "noise"]).to_csv(f"{folder}/t{number}.csv", index=False)
+
+
+def write_session(path, seed, rate=100, events=20):
+    """An EDF+ file with an event every two seconds, after which C3 hums for `left` and C4 for `right`."""
+    rng, time = np.random.default_rng(seed), np.arange((2 * events + 2) * rate) / rate
+    signals, notes = rng.normal(size=(3, len(time))), []
+    for number in range(events):
+        onset = 1 + 2 * number
+        signals[number % 2] += (
+            2 * np.sin(2 * np.pi * 11 * time + rng.uniform(0, 7)) * (np.abs(time - onset - 0.5) < 0.5)
+        )
+        notes.append(edfio.EdfAnnotation(onset, 1, ["left", "right"][number % 2]))
+    channels = [edfio.EdfSignal(x, rate, label=name) for name, x in zip(("C3", "C4", "Cz"), signals, strict=True)]
+    edfio.Edf(channels, annotations=notes).write(path)

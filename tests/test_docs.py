@@ -8,11 +8,12 @@ import edfio
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 
 from snnbench.data.signals.synthetic import generate
 from tests import config_page
 from tests.conftest import ROOT
-from tests.samples import animals, trials, write_folder
+from tests.samples import animals, trials, write_folder, write_session
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```(sh|yaml|python)\n(.*?)^```", re.M | re.S)
@@ -29,6 +30,14 @@ def make_files(torch):
     series, labels = trials(24)
     write_folder("trials", series)
     pd.DataFrame({"label": labels, "subject": np.arange(24) // 4}).to_csv("trials/labels.csv", index=False)
+    Path("sessions").mkdir()
+    Path("words").mkdir()
+    for day in (1, 2):
+        write_session(f"sessions/day{day}.edf", day, events=8)
+    for number in range(12):
+        word, hertz = [("low", 300), ("high", 900)][number % 2]
+        hum = np.sin(2 * np.pi * (hertz + number) * np.arange(1600) / 8000)
+        soundfile.write(f"words/{word}_speaker{number // 4}_{number}.wav", hum / 2, 8000)
     for seed, name in enumerate(["train.csv", "test.csv"]):
         pd.DataFrame(np.random.default_rng(seed).normal(size=(30, 2)), columns=["a", "b"]).eval("y = a > 0").to_csv(
             name, index=False

@@ -1,12 +1,13 @@
 """The runs of `classify`: every method on every split."""
 
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from snnbench.classification.evaluation import evaluate
 from snnbench.classification.fold import AnyFold
@@ -80,8 +81,14 @@ def _working_copy(fold: AnyFold) -> AnyFold:
     return replace(fold)
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes as long as a small run, so it is done again only once more modules are loaded."""
+    return ThreadpoolController()
+
+
 def _run(method: Method[Any], fold: AnyFold, split: Split, seed: int) -> Outcome:
     import sklearn.neural_network  # noqa: F401  (its libraries must be loaded before their threads are limited)
 
-    with threadpool_limits(1):  # the number of threads would change the last digits
+    with _thread_pools(len(sys.modules)).limit(limits=1):  # the number of threads would change the last digits
         return evaluate(method.fit(_working_copy(fold), seed), fold.dataset, split, fold.settings.objective)

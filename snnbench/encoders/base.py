@@ -61,6 +61,9 @@ class Encoder:
     # For the last passes over the whole recording: settings too slow for a search, and a parameter that thins spikes.
     final: Values = field(default_factory=dict)
     dial: str | None = None
+    # A fast way through many short trials: (their samples end to end (samples, channels), their lengths, values) ->
+    # slots of that shape, and the summed squared error. Without it, each trial's channels go through a stepper.
+    many: Callable[[Array, Array, Values], tuple[Array, float]] | None = None
 
     @property
     def bursts(self) -> bool:

@@ -7,7 +7,7 @@ from snnbench.encoders import sf
 from snnbench.encoders.base import BURST, Encoder, Stepper, span
 from snnbench.space import Array, Parameter, Population, Range, Values
 
-USUAL_AFR = 4  # with bursts. The signal then loses next to nothing that a classifier needs
+USUAL_AFR = 8  # with bursts. The signal then loses next to nothing that a classifier needs
 
 
 @inner
@@ -35,6 +35,24 @@ def _score(signal: Array, thresholds: Array, start: float, bursts: Array) -> tup
             counts[i] += abs(count)
             errors[i] += (sample - (start + thresholds[i] * levels[i])) ** 2
     return errors, counts
+
+
+@kernel
+def _many(signals: Array, lengths: Array, threshold: float, start: float, burst: int) -> tuple[Array, float]:
+    spikes, error, first = np.empty(signals.shape, np.int16), 0.0, 0
+    for length in lengths:
+        for channel in range(signals.shape[1]):
+            level = 0.0
+            for t in range(first, first + length):
+                spikes[t, channel] = count = _burst(signals[t, channel], level, threshold, start, burst)
+                level += count
+                error += (signals[t, channel] - (start + threshold * level)) ** 2
+        first += length
+    return spikes, error
+
+
+def many(signals: Array, lengths: Array, values: Values) -> tuple[Array, float]:
+    return _many(np.ascontiguousarray(signals), lengths, values["threshold"], values["start"], values["burst"])
 
 
 def score(signal: Array, rate: float, population: Population) -> tuple[Array, Array]:
@@ -71,5 +89,6 @@ ENCODER = Encoder(
     score,
     usual=usual,
     signed=True,
+    many=many,
     delay=lambda values: 0,
 )

@@ -4,12 +4,24 @@ import os
 import platform
 import re
 import sys
+import warnings
 from importlib import import_module, metadata
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 
-NAMES = ["bsa", "simulator", "fidelity", "optimizers", "batches", "commands", "verdicts"]
+NAMES = [
+    "bsa",
+    "simulator",
+    "minirocket",
+    "archive",
+    "recordings",
+    "fidelity",
+    "optimizers",
+    "batches",
+    "commands",
+    "verdicts",
+]
 
 
 def machine():
@@ -17,7 +29,7 @@ def machine():
     model = re.search(r"model name\s*: (.*)", info)
     cpu = f"{model[1] if model else platform.machine()}{' with AVX-512' if 'avx512f' in info else ''}"
     versions = ", ".join(
-        f"{name} {metadata.version(name)}" for name in ("numba", "scipy", "pyspikes", "torch", "snntorch")
+        f"{name} {metadata.version(name)}" for name in ("numba", "scipy", "pyspikes", "torch", "snntorch", "aeon")
     )
     return f"{cpu}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}."
 
@@ -31,6 +43,7 @@ def publish(name, text):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", module="snnbench")  # its notes on the public data
     os.environ |= dict.fromkeys(["NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
     publish("machine", machine())
     for name in sys.argv[1:] or NAMES:  # numpy loads only now, after its threads are limited

@@ -16,7 +16,7 @@ QUICK = "--runs 1 --set delays.columns=24"
 
 @pytest.mark.parametrize(
     ("flags", "architecture", "budget"),
-    [(QUICK, "delays", 16), ("--runs 1 --set reservoir.neurons=60", "reservoir", 0.4)],
+    [(QUICK, "delays", 32), ("--runs 1 --set reservoir.neurons=60", "reservoir", 0.4)],
 )
 def test_ts_files_give_every_method_and_a_model_that_repeats_its_score(cli, flags, architecture, budget):
     write_ts("train.ts", *trials(40))
@@ -79,3 +79,41 @@ def test_groups_expose_a_classifier_that_only_knows_the_subjects(series):
 def test_the_public_series(cli, data, name, least):
     files = data / f"ts_{name}/{name}_TRAIN.ts", "--test", data / f"ts_{name}/{name}_TEST.ts"
     assert cli("classify", *files, "--runs 2 --set baselines=[] --json").json["summary"][0]["mean"] >= least
+
+
+def test_tuning_rarely_leaves_its_start_where_the_labels_are_noise():
+    x, y = np.random.default_rng(0).normal(size=(60, 40)).cumsum(axis=1), np.arange(60) % 2
+    scores = snnbench.classify(
+        x, y, series=True, runs=10, baselines="untuned", spike_cost=0, delays={"columns": 32}
+    ).scores
+    thresholds = scores.pivot(index="run", columns="method", values="threshold")
+    assert (thresholds["task-tuned"] != thresholds["untuned"]).sum() <= 2
+    assert scores["accuracy"].mean() < 0.62
+
+
+def test_tuning_finds_a_pattern_that_the_customary_threshold_is_too_coarse_for():
+    rng, y = np.random.default_rng(0), np.arange(120) % 2
+    x = 0.008 * np.sin(np.arange(60) / (1 + y[:, None]) + rng.uniform(0, 7, (120, 1)))
+    x[:, 50:] += 2 * rng.normal(size=(120, 10))
+    means = (
+        snnbench.classify(x, y, series=True, runs=3, baselines="untuned").scores.groupby("method")["accuracy"].mean()
+    )
+    assert means["task-tuned"] > means["untuned"] + 0.2
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--architecture delays --set reservoir.neurons=9", "the key reservoir does not apply"),
+        ("--architecture reservoir --set baselines=current", "current needs the architecture delays"),
+        ("--architecture reservoir --encoder delta --param burst=2", "one spike a sample"),
+        ("--set baselines=csp-lda", "needs --spatial"),
+        ("--spatial 3", "more than the 2 channel"),
+        ("--event A", "cut already"),
+        ("--stop 60", "leave no trial"),
+    ],
+)
+def test_keys_that_do_not_go_together_are_refused(cli, flags, message):
+    write_ts("train.ts", *trials(10))
+    finished = cli("classify train.ts", flags)
+    assert (finished.code, message in finished.err) == (2, True), finished.err

@@ -1,6 +1,5 @@
 """One run's training trials, which validate one another, and the network that its methods share."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,6 +15,7 @@ from snnbench.data.labelled.series_set import SeriesSet
 from snnbench.data.labelled.spatial import common_spatial_patterns
 from snnbench.encoders.base import Encoder
 from snnbench.networks.neurons import Neuron
+from snnbench.networks.simulation.batch import Batch
 from snnbench.networks.simulation.delays import DelayNetwork
 from snnbench.networks.simulation.reservoir import Reservoir
 from snnbench.networks.training.examples import Examples
@@ -46,9 +46,13 @@ class SeriesFold(Fold[SeriesSet, SeriesSettings]):
         return Scaling.of(self.trials, common_spatial_patterns(self.trials, y, count) if count else None)
 
     @cached_property
+    def scaled(self) -> Batch:
+        return self.scaling.batch(self.trials)
+
+    @cached_property
     def joined_signal(self) -> Array:
         """The training trials' channels end to end. It opens with their mean, where a step encoder then starts."""
-        return np.concatenate([[0], *(self.scaling(trial).T.ravel() for trial in self.trials[:CALIBRATION_TRIALS])])
+        return np.append(0, self.scaled.head(CALIBRATION_TRIALS).steps.T)
 
     @cached_property
     def space(self) -> Space:
@@ -79,10 +83,10 @@ class SeriesFold(Fold[SeriesSet, SeriesSettings]):
         examples = Examples(features, self.dataset.y[rows], self.is_balanced)
         return fit_readout(examples, len(self.dataset.classes), groups, standardize)
 
-    def learn_delays(self, trains: Sequence[Array], share: float = 1) -> tuple[DelayNetwork, Readout]:
+    def learn_delays(self, trains: Batch, share: float = 1) -> tuple[DelayNetwork, Readout]:
         columns = max(round(share * (self.settings.delays or DelaysConfig()).columns), 1)
-        length = float(np.median([len(train) for train in trains]))
-        network = DelayNetwork.draw(trains[0].shape[1], length, columns, self.seed).calibrated(trains, self.seed)
+        length = float(np.median(trains.lengths))
+        network = DelayNetwork.draw(trains.steps.shape[1], length, columns, self.seed).calibrated(trains, self.seed)
         rates = network.run(trains).rates
         return network, self.fit_readout(np.sqrt(rates, out=rates), standardize=True)
 
@@ -94,7 +98,7 @@ class SeriesFold(Fold[SeriesSet, SeriesSettings]):
             channels, own.neurons, own.input_gain, own.recurrent_gain, neuron, own.segments, self.seed
         )
 
-    def learn_reservoir(self, trains: Sequence[Array]) -> tuple[Reservoir, Readout]:
+    def learn_reservoir(self, trains: Batch) -> tuple[Reservoir, Readout]:
         """Validation chooses whether to count spikes by segment, or over the whole trial if timing only adds noise."""
         by_segment = self._reservoir.run(trains).rates
         whole = by_segment.reshape(len(by_segment), self._reservoir.segments, -1).mean(axis=1)
@@ -104,7 +108,7 @@ class SeriesFold(Fold[SeriesSet, SeriesSettings]):
         ]
         return min(options, key=lambda option: option[1].loss)
 
-    def probe(self, trains: Sequence[Array]) -> Readout:
+    def probe(self, trains: Batch) -> Readout:
         """A quick trial of an encoding."""
         is_delays = self.settings.network == "delays"
         return self.learn_delays(trains, PROBE_SHARE)[1] if is_delays else self.learn_reservoir(trains)[1]
@@ -112,7 +116,7 @@ class SeriesFold(Fold[SeriesSet, SeriesSettings]):
     def classifier(self, method: str, values: Values) -> Classifier[list[Array]]:
         """The network behind an encoder with these parameters."""
         encoder = self.input_encoder(values)
-        trains = [encoder.spikes(trial) for trial in self.trials]
+        trains = encoder.spikes(self.scaled)
         front = method, self.dataset.classes, self.dataset.layout, encoder
         model: SeriesModel[DelayNetwork | Reservoir]
         if self.settings.network == "delays":
@@ -123,6 +127,6 @@ class SeriesFold(Fold[SeriesSet, SeriesSettings]):
             model = ReservoirModel(*front, reservoir, readout.weights, readout.bias)
 
         def diagnose(trials: list[Array], y: Array, response: Response) -> Diagnosis:
-            return Diagnosis(encoder.fidelity(trials))
+            return Diagnosis(encoder.fidelity(self.scaling.batch(trials)))
 
         return Classifier(model.respond, readout.loss, model, values, diagnose=diagnose)

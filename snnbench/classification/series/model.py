@@ -1,7 +1,7 @@
 """A classifier of time series: an encoder, a spiking network and a linear read-out."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import ClassVar, Generic, Self, TypeVar
@@ -19,30 +19,44 @@ from snnbench.errors import lookup
 from snnbench.files import Data
 from snnbench.networks.network import softmax
 from snnbench.networks.neurons import Neuron
+from snnbench.networks.simulation.batch import Batch
 from snnbench.networks.simulation.delays import DelayNetwork
 from snnbench.networks.simulation.reservoir import Reservoir
 from snnbench.space import Array, settle
 
 N = TypeVar("N", bound=DelayNetwork | Reservoir, covariant=True)
-CHUNK = 1024  # trials whose spike counts are in memory at once
+CHUNK = 256  # trials whose spike counts are in memory at once
 
 
-def respond(network: DelayNetwork | Reservoir, weights: Array, bias: Array, trains: Sequence[Array]) -> Response:
-    """Every hidden spike also crosses a synapse to its counter. The read-out weighs the counters once a trial."""
-    logits, totals = [], np.zeros(3)
-    for first in range(0, len(trains), CHUNK):
-        counts = network.run(trains[first : first + CHUNK])
-        logits.append(np.sqrt(counts.rates) @ weights.T + bias)
-        totals += counts.spikes, counts.input_synops, counts.lateral_synops
-    hidden, input_synops, lateral_synops = (totals / len(trains)).tolist()
-    joined, probabilities = np.concatenate(trains), softmax(np.concatenate(logits))
-    firing_rate = hidden * len(trains) / (network.neurons * len(joined))
-    if joined.dtype.kind == "f":  # currents, which every synapse multiplies at every step
-        assert isinstance(network, DelayNetwork)
-        macs = weights.size + np.count_nonzero(network.weights) * len(joined) / len(trains)
-        return Response(probabilities, hidden, lateral_synops + hidden, macs, firing_rate)
-    spikes = hidden + float(np.abs(joined).sum()) / len(trains)
-    return Response(probabilities, spikes, input_synops + lateral_synops + hidden, weights.size, firing_rate)
+def respond(
+    network: DelayNetwork | Reservoir,
+    weights: Array,
+    bias: Array,
+    trials: list[Array],
+    drive: Callable[[list[Array]], Batch],
+) -> Response:
+    """`drive` gives trials' input spikes, or their currents, which every synapse multiplies at every step.
+
+    Every hidden spike also crosses a synapse to its counter. The read-out weighs the counters once a trial.
+    """
+    logits, totals = [], np.zeros(5)
+    for first in range(0, len(trials), CHUNK):
+        inputs = drive(trials[first : first + CHUNK])
+        counts = network.run(inputs)
+        logits.append(np.sqrt(counts.rates, out=counts.rates) @ weights.T + bias)
+        totals += (
+            len(inputs.steps),
+            np.abs(inputs.steps).sum(),
+            counts.input_synops,
+            counts.spikes,
+            counts.lateral_synops,
+        )
+    steps, spikes, synops, hidden, lateral = (totals / len(trials)).tolist()
+    macs = weights.size
+    if isinstance(network, DelayNetwork) and inputs.steps.dtype.kind == "f":
+        spikes, synops, macs = 0, 0, macs + steps * np.count_nonzero(network.weights)
+    probabilities = softmax(np.concatenate(logits))
+    return Response(probabilities, spikes + hidden, synops + lateral + hidden, macs, hidden / (network.neurons * steps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +68,10 @@ class SeriesModel(SavedModel, Generic[N]):
     bias: Array
 
     def respond(self, trials: list[Array]) -> Response:
-        return respond(self.network, self.weights, self.bias, [self.input.spikes(trial) for trial in trials])
+        return respond(self.network, self.weights, self.bias, trials, self._spikes)
+
+    def _spikes(self, trials: list[Array]) -> Batch:
+        return self.input.spikes(self.input.scaling.batch(trials))
 
     def probabilities(self, rows: Sequence[ArrayLike] | Trials) -> Array:
         """How likely each class is for each trial.

@@ -1,6 +1,7 @@
 """`classify` on time series: which methods run, and on which folds."""
 
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -54,8 +55,13 @@ def plan_series_config(config: SeriesConfig) -> Plan:
     roles, pattern = ColumnRoles(config.target, config.group), NamePattern.of(config.names) if config.names else None
     train = read_trials(config.data, Labelling(roles, config.labels, pattern), options)
     test = read_trials(config.test, Labelling(roles, None, pattern), options, train) if config.test else None
-    place = next(path for path in (config.data, *config.data.parents) if not is_glob(path))
-    return plan_series(config, series_set(place.resolve().name.partition(".")[0].removesuffix("_TRAIN"), train, test))
+    return plan_series(config, series_set(_name_of(config.data), train, test))
+
+
+def _name_of(data: Path) -> str:
+    place = next(path for path in (data, *data.parents) if not is_glob(path)).resolve()
+    is_split = place.is_dir() and place.name.casefold() == "train" and place.parent.name
+    return (place.parent if is_split else place).name.partition(".")[0].removesuffix("_TRAIN")
 
 
 def plan_series(settings: SeriesExperiment, dataset: SeriesSet) -> Plan:

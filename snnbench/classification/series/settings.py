@@ -26,11 +26,11 @@ class _Defaults(NamedTuple):
     spike_cost: float
 
 
-_DEFAULTS = {"delays": _Defaults("delta", 4096, 16, 8, 0.002), "reservoir": _Defaults("sf", 1, 1 / 3, 40, 0.03)}
+_DEFAULTS = {"delays": _Defaults("delta", 4096, 32, 8, 0.0005), "reservoir": _Defaults("sf", 1, 1 / 3, 40, 0.03)}
 
 
 class DelaysConfig(Section):
-    columns: int = Field(200, ge=1, le=4000, description="each has 10 dendrites, with 4 neurons on each")
+    columns: int = Field(128, ge=1, le=2048, description="each has 16 dendrites, with 4 neurons on each")
 
 
 class ReservoirConfig(Section):
@@ -57,7 +57,7 @@ class SeriesSettings(ClassifySettings):
         None, description="it sees each channel as standard scores; by default delta, or sf for the reservoir"
     )
     max_afr: float | None = Field(
-        None, gt=0, description="most spikes a sample of the tuned encoders; by default 16, or 1/3 for the reservoir"
+        None, gt=0, description="most spikes a sample of the tuned encoders; by default 32, or 1/3 for the reservoir"
     )
     evaluations: int | None = Field(
         None, ge=1, le=10**6, description="each tuner's exact budget; by default 8, or 40 for the reservoir"
@@ -65,7 +65,7 @@ class SeriesSettings(ClassifySettings):
     spike_cost: float | None = Field(
         None,
         ge=0,
-        description="the squared error that one more spike a sample must save; 0.002, or 0.03 for the reservoir",
+        description="the squared error that one more spike a sample must save; 0.0005, or 0.03 for the reservoir",
     )
     spatial: int | None = Field(None, ge=1, description="common spatial patterns, to use in place of the channels")
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import NormalDist
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from snnbench.optimizers.loop import Problem
 from snnbench.space import Array, Values
 
 TUNING_TRIALS = {"delays": 200, "reservoir": 1000}  # at most, in one evaluation
-STANDARD_ERRORS = 2  # by which a candidate must beat the start. The best of many leads by about so much by luck
+LUCK = 0.025  # the chance that some candidate which is no better than the start replaces it
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ def task_tuned_method(optimizer: OptimizerConfig) -> Method[SeriesFold]:
 
 def _tried(fold: SeriesFold, values: Values) -> _Trial:
     settings, encoder = fold.settings, fold.input_encoder(values)
-    trials = fold.trials[: TUNING_TRIALS[settings.network]]
-    trains = [encoder.spikes(trial) for trial in trials]
-    afr = np.abs(np.concatenate(trains)).sum() / (sum(map(len, trials)) * trains[0].shape[1])
+    scaled = fold.scaled.head(TUNING_TRIALS[settings.network])
+    trains = encoder.spikes(scaled)
+    afr = np.abs(trains.steps).sum() / scaled.steps.size
     return _Trial(fold.probe(trains).errors + settings.price * afr, max(afr - settings.budget, 0))
 
 
@@ -43,11 +44,12 @@ def _start(fold: SeriesFold) -> tuple[Values, _Trial]:
     return fold.most_faithful.values, _tried(fold, fold.most_faithful.values)
 
 
-def _is_surely_better(candidate: _Trial, start: _Trial) -> bool:
+def _is_surely_better(candidate: _Trial, start: _Trial, candidates: int) -> bool:
+    """A paired test over the trials, with Bonferroni's correction: the best of many leads by luck alone."""
     if candidate.breach or start.breach:
         return candidate.breach < start.breach
     gains = start.costs - candidate.costs
-    return bool(gains.mean() > STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains)))
+    return bool(gains.mean() > NormalDist().inv_cdf(1 - LUCK / candidates) * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def _fit(name: str, optimizer: OptimizerConfig, fold: SeriesFold, seed: int) -> Classifier[list[Array]]:
@@ -60,6 +62,6 @@ def _fit(name: str, optimizer: OptimizerConfig, fold: SeriesFold, seed: int) -> 
         return trial.costs.mean(), trial.breach
 
     best = optimizer.search(Problem.from_function(space, cost_and_breach), fold.settings.effort, seed)
-    if _is_surely_better(tried[tuple(best.parameters.values())], start):
+    if _is_surely_better(tried[tuple(best.parameters.values())], start, len(tried)):
         values = best.parameters
     return replace(fold.classifier(name, values), evaluations=best.evaluations, trace=best.trace)

@@ -53,7 +53,7 @@ class _Cutter:
     def notes(self) -> list[str]:
         notes = [f"there is no event '{name}' in {listed(files, 4)}." for name, files in self.lacking.items()]
         if self.lacking.keys() - self.labels.keys():
-            notes.append(_events_found(self.seen))
+            notes[-1] += f" {_events_found(self.seen)}"
         if self.outside:
             count, places = len(self.outside), listed(self.outside, 4)
             notes.append(f"left out {count} event(s) whose window passes the recording's start or end: {places}.")

@@ -92,7 +92,7 @@ def _recordings(path: Path, labelling: Labelling, options: ReadOptions, training
     if table:
         trials = _with_label_file(trials, table, roles, training)
     elif has_events and not roles.wants_no_groups and (training.groups if training else len(set(trials.sources)) > 1):
-        note = "no split parts the trials of one file. `--group none` would."
+        note = "each file is a group: no split parts its trials. `--group none` would."
         trials = replace(trials, groups=[str(file.resolve()) for file in trials.sources], group_note=note)
     return _with_names(trials, pattern, roles) if pattern else trials
 

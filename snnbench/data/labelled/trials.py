@@ -154,6 +154,8 @@ def joined_trials(parts: Sequence[Trials]) -> Trials:
 
 def _checked(series: Array, place: str) -> Array:
     """Without the NaN that pads a short series."""
+    if len(series) > 1 and np.abs(series).max() <= LARGEST_INPUT:
+        return series
     filled = np.flatnonzero(~np.isnan(series).all(axis=1))
     series = series[: filled[-1] + 1 if len(filled) else 0]
     if len(series) < 2:

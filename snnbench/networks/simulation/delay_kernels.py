@@ -71,47 +71,119 @@ def _fire(potentials: Array, thresholds: Array, is_awake: Vector, counts: Array)
 
 
 @kernel
-def count_spikes(
-    tracks: Array, heard: Array, delays: Array, weights: Array, thresholds: Array, opens: Array, closes: Array
-) -> Array:
-    """Each neuron's spikes, (columns, neurons, 16). A column fires from step `opens` until `closes`, (columns, 16)."""
-    columns, dendrites = weights.shape[:2]
-    counts = aligned(columns * dendrites * NEURONS, np.float32).reshape(columns, dendrites * NEURONS, WIDTH)
-    potentials = aligned(dendrites, np.float32)
-    for column in range(columns):
-        own = heard[column], weights[column], thresholds[column], counts[column]
-        for step in range(int(opens[column].min()), int(closes[column].max())):
-            now = spread(np.float32(step))
-            _integrate(tracks, own[0], delays[column], own[1], step, potentials)
-            _fire(potentials, own[2], (load(opens, column) <= now) * (now < load(closes, column)), own[3])
-    return counts
+def _tracks(steps: Array, starts: Array, lengths: Array) -> Array:
+    """Of up to 16 trials."""
+    channels, rows = steps.shape[1], lengths.max() + 2
+    tracks = aligned(2 * channels * rows, np.float32).reshape(2 * channels, rows, WIDTH)
+    for lane, length in enumerate(lengths):
+        for step in range(length):
+            for channel in range(channels):
+                tracks[channels + channel, step + 1, lane] = steps[starts[lane] + step, channel]
+    for channel in range(channels):
+        total = spread(np.float32(0))
+        for row in range(rows):
+            total += load(tracks, (channels + channel) * rows + row)
+            store(tracks, channel * rows + row, total)
+    return tracks
+
+
+@inner
+def _window(length: int, delay: int, waits: bool) -> tuple[int, int]:
+    """The steps from and until which a column fires. If it waits, all its delays lie within the trial. If not, or if
+    they outlast the trial, its middle one does."""
+    span = (TAPS - 1) * delay
+    return (span, length) if waits and span < length else (span // 2, length + span // 2)
+
+
+@inner
+def _run_column(
+    tracks: Array,
+    heard: Array,
+    delay: int,
+    weights: Array,
+    thresholds: Array,
+    windows: Array,
+    potentials: Array,
+    counts: Array,
+) -> None:
+    """`windows` (2, 16) has each lane's."""
+    opens, closes = load(windows, 0), load(windows, 1)
+    first, end = windows[0, 0], windows[1, 0]
+    for lane in range(WIDTH):
+        first, end = min(first, windows[0, lane]), max(end, windows[1, lane])
+    for step in range(int(first), int(end)):
+        now = spread(np.float32(step))
+        _integrate(tracks, heard, delay, weights, step, potentials)
+        _fire(potentials, thresholds, (opens <= now) * (now < closes), counts)
+
+
+@kernel
+def firing_rates(
+    steps: Array,
+    starts: Array,
+    lengths: Array,
+    heard: Array,
+    delays: Array,
+    waits: Array,
+    weights: Array,
+    thresholds: Array,
+) -> tuple[Array, Array]:
+    """Each neuron's spikes a step of its window (trials, neurons), and its spikes in all trials."""
+    columns, neurons = len(weights), NEURONS * weights.shape[1]
+    rates, totals = np.empty((len(lengths), columns, neurons), np.float32), np.zeros((columns, neurons))
+    counts, potentials = aligned(neurons, np.float32), aligned(weights.shape[1], np.float32)
+    windows, order = aligned(2, np.float32), np.argsort(lengths)  # trials of like length share a vector
+    for first in range(0, len(order), WIDTH):
+        trials = order[first : first + WIDTH]
+        tracks = _tracks(steps, starts[trials], lengths[trials])
+        for column in range(columns):
+            for lane in range(WIDTH):
+                length = lengths[trials[min(lane, len(trials) - 1)]]
+                windows[0, lane], windows[1, lane] = _window(length, delays[column], waits[column])
+            counts[:] = 0
+            _run_column(
+                tracks, heard[column], delays[column], weights[column], thresholds[column], windows, potentials, counts
+            )
+            for lane, trial in enumerate(trials):
+                share = np.float32(1) / (windows[1, lane] - windows[0, lane])
+                for neuron in range(neurons):
+                    rates[trial, column, neuron] = share * counts[neuron, lane]
+                    totals[column, neuron] += counts[neuron, lane]
+    return rates.reshape(len(lengths), -1), totals.ravel()
 
 
 @kernel
 def sample_thresholds(
-    tracks: Array,
+    steps: Array,
+    starts: Array,
+    lengths: Array,
     heard: Array,
     delays: Array,
+    waits: Array,
     weights: Array,
-    opens: Array,
-    closes: Array,
-    lanes: Array,
+    trials: Array,
     samples: Array,
     moments: Array,
-    thresholds: Array,
-) -> None:
-    """Set each threshold whose trial is one of these `lanes`, to the extreme of its dendrite's potential at `samples`
-    steps. `moments` places those steps, from 0 to 1."""
-    flat = tracks.reshape(-1, WIDTH)
-    for (column, dendrite, side), lane in np.ndenumerate(lanes):
-        if 0 <= lane < WIDTH:
-            sign, extreme = 1 - 2 * side, -np.inf
-            for moment in moments[column, dendrite, side, : samples[column, dendrite, side]]:
-                step = int(opens[column, lane] + moment * (closes[column, lane] - opens[column, lane]))
-                potential = np.float32(0)
-                for source in range(heard.shape[1]):
-                    for tap in range(TAPS):
-                        row = _row(tracks, heard[column, source], step - tap * delays[column])
-                        potential += weights[column, dendrite, source, tap] * flat[row, lane]
-                extreme = max(extreme, sign * potential)
-            thresholds[column, dendrite, side] = sign * extreme
+) -> Array:
+    """Each threshold is the extreme of its dendrite's potential at so many `samples`, in its one of the `trials`.
+    `moments` places them in the column's window, from 0 to 1."""
+    thresholds = np.empty(trials.shape, np.float32)
+    for first in range(0, trials.max() + 1, WIDTH):
+        tracks = _tracks(steps, starts[first : first + WIDTH], lengths[first : first + WIDTH])
+        flat = tracks.reshape(-1, WIDTH)
+        for (column, dendrite, side), trial in np.ndenumerate(trials):
+            if first <= trial < first + WIDTH:
+                opens, closes = _window(lengths[trial], delays[column], waits[column])
+                sign, extreme = 1 - 2 * side, -np.inf
+                for sample in range(samples[column, dendrite, side]):
+                    step, potential = (
+                        int(opens + moments[column, dendrite, side, sample] * (closes - opens)),
+                        np.float32(0),
+                    )
+                    for source in range(heard.shape[1]):
+                        for tap in range(TAPS):
+                            row = _row(tracks, heard[column, source], step - tap * delays[column])
+                            potential += weights[column, dendrite, source, tap] * flat[row, trial - first]
+                    extreme = max(extreme, sign * potential)
+                thresholds[column, dendrite, side] = sign * extreme
+    return thresholds

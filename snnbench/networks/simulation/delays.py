@@ -1,16 +1,14 @@
 """A spiking network that tells shapes apart through synaptic delays. docs/methods.md describes it."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from snnbench.compiled.lanes import aligned
-from snnbench.networks.simulation.counts import Counts
-from snnbench.networks.simulation.delay_kernels import NEURONS, TAPS, WIDTH, count_spikes, sample_thresholds
+from snnbench.networks.simulation.batch import Batch, Counts
+from snnbench.networks.simulation.delay_kernels import NEURONS, TAPS, firing_rates, sample_thresholds
 from snnbench.space import Array
 
-DENDRITES = 10  # in a column
+DENDRITES = 16  # in a column
 CHANNELS_A_COLUMN = 2
 WEIGHTS = np.array([-7, -3, -1, 0, 1, 3, 7], np.float32)  # in a random order. They sum to 0, so an offset is not heard
 LEVEL_SHARE = 0.15  # of the columns get random signs, and so do hear the offset
@@ -69,62 +67,23 @@ class DelayNetwork:
             and 1 <= self.delays.min() <= self.delays.max() < 2**24
         )
 
-    def calibrated(self, trains: Sequence[Array], seed: int) -> "DelayNetwork":
+    def calibrated(self, trains: Batch, seed: int) -> "DelayNetwork":
         """With each threshold taken from its dendrite's potential in one of these trials."""
-        rng, trains = np.random.default_rng([seed, 1]), trains[:CALIBRATION_TRIALS]
-        thresholds = np.empty_like(self.thresholds)
-        trials = rng.integers(len(trains), size=thresholds.shape)
-        samples = (SAMPLES[0] * (SAMPLES[1] / SAMPLES[0]) ** rng.random(thresholds.shape)).astype(np.int64)
-        moments = rng.random((*thresholds.shape, SAMPLES[1]))
-        heard = self._heard(trains)
-        for first in range(0, len(trains), WIDTH):
-            block = trains[first : first + WIDTH]
-            wiring = _tracks(block), heard, self.delays, self.weights
-            sample_thresholds(*wiring, *self._windows(block), trials - first, samples, moments, thresholds)
-        return replace(self, thresholds=thresholds)
+        rng, shape = np.random.default_rng([seed, 1]), self.thresholds.shape
+        trials = rng.integers(min(len(trains), CALIBRATION_TRIALS), size=shape)
+        samples = (SAMPLES[0] * (SAMPLES[1] / SAMPLES[0]) ** rng.random(shape)).astype(np.int64)
+        moments = rng.random((*shape, SAMPLES[1]), np.float32)
+        return replace(self, thresholds=sample_thresholds(*self._wired(trains), trials, samples, moments))
 
-    def run(self, trains: Sequence[Array]) -> Counts:
-        """For each trial, its signed spike counts (steps, channels)."""
-        rates, totals = np.empty((len(trains), self.neurons), np.float32), np.zeros(self.neurons)
-        heard = self._heard(trains)
-        for trials in _blocks(trains):
-            block = [trains[trial] for trial in trials]
-            opens, closes = self._windows(block)
-            counts = count_spikes(_tracks(block), heard, self.delays, self.weights, self.thresholds, opens, closes)
-            totals += counts.reshape(-1, WIDTH) @ np.ones(WIDTH, np.float32)
-            counts /= np.maximum(closes - opens, 1)[:, None]
-            rates[trials] = counts.reshape(-1, WIDTH).T[: len(block)]
+    def run(self, trains: Batch) -> Counts:
+        """On signed counts of input spikes."""
+        rates, totals = firing_rates(*self._wired(trains), self.thresholds)
         wins = totals.reshape(-1, NEURONS)[:, 2:].sum()  # each inhibits its rivals
-        inputs = np.abs(np.concatenate(trains)).sum(axis=0) @ self._fan_out(trains[0].shape[1])
+        synapses = np.count_nonzero(self.weights, axis=(1, 3))
+        inputs = (np.abs(trains.steps).sum(axis=0)[self.channels] * synapses).sum()
         return Counts(rates, float(totals.sum()), float(inputs), float(wins * (self.weights.shape[1] - 1)))
 
-    def _fan_out(self, channels: int) -> Array:
-        """The synapses on each channel."""
-        return np.bincount(self.channels.ravel(), np.count_nonzero(self.weights, axis=(1, 3)).ravel(), channels)
-
-    def _heard(self, trains: Sequence[Array]) -> Array:
-        return self.channels + np.where(self.integrates, 0, trains[0].shape[1])[:, None]
-
-    def _windows(self, block: Sequence[Array]) -> tuple[Array, Array]:
-        """When each column starts and stops firing in each lane. One that does not wait, or whose delays outlast the
-        trial, fires while its middle delay lies within the trial."""
-        lengths = np.array([len(train) for train in block] + [0] * (WIDTH - len(block)))
-        spans = (TAPS - 1) * self.delays[:, None]
-        waits = self.waits[:, None] & (spans < lengths)
-        opens, closes = np.where(waits, spans, spans // 2), np.where(waits, lengths, lengths + spans // 2)
-        return opens.astype(np.float32), closes.astype(np.float32)
-
-
-def _blocks(trains: Sequence[Array]) -> Iterator[Array]:
-    """The trials' numbers, with those of like length together."""
-    order = np.argsort([len(train) for train in trains], kind="stable")
-    return (order[first : first + WIDTH] for first in range(0, len(order), WIDTH))
-
-
-def _tracks(block: Sequence[Array]) -> Array:
-    channels, rows = block[0].shape[1], max(map(len, block)) + 2
-    tracks = aligned(2 * channels * rows, np.float32).reshape(2 * channels, rows, WIDTH)
-    for lane, train in enumerate(block):
-        tracks[channels:, 1 : len(train) + 1, lane] = train.T
-    np.cumsum(tracks[channels:], axis=1, out=tracks[:channels])
-    return tracks
+    def _wired(self, trains: Batch) -> tuple[Array, ...]:
+        steps = np.ascontiguousarray(trains.steps, np.float32)
+        heard = self.channels + np.where(self.integrates, 0, steps.shape[1])[:, None]
+        return steps, trains.starts, trains.lengths, heard, self.delays, self.waits, self.weights

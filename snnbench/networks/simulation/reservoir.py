@@ -1,6 +1,5 @@
 """A recurrent reservoir of spiking neurons with fixed random weights: a liquid state machine."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +8,7 @@ import numpy as np
 from snnbench.networks.network import Dense, Stage
 from snnbench.networks.neurons import Neuron
 from snnbench.networks.simulation import kernels
-from snnbench.networks.simulation.counts import Counts
+from snnbench.networks.simulation.batch import Batch, Counts
 from snnbench.networks.simulation.simulator import typed
 from snnbench.networks.simulation.wiring import WORD, Wiring, wire
 from snnbench.space import Array
@@ -75,9 +74,9 @@ class Reservoir:
         wiring.fan_out[: weights.shape[1]] = np.count_nonzero(weights, axis=0)
         return wiring
 
-    def run(self, trains: Sequence[Array]) -> Counts:
-        """For each trial, its input spikes (steps, channels) of -1, 0 and 1."""
-        signed, lengths = np.concatenate(trains), np.array([len(train) for train in trains])
+    def run(self, trains: Batch) -> Counts:
+        """On input spikes of -1, 0 and 1."""
+        signed, lengths = trains.steps, trains.lengths
         flags = np.pad(np.hstack([signed > 0, signed < 0]), [(0, 0), (0, -self.inputs.shape[1] % WORD)])
         words = np.ascontiguousarray(np.packbits(flags, axis=1, bitorder="little")).view(np.uint64)
         counts, operations = kernels.run_recurrent(self._wiring, typed(self.neuron), words, lengths, self.segments)

@@ -40,10 +40,16 @@ def fit_readout(rows: Examples, classes: int, groups: Array | None, standardize:
     products = (x[few] @ x[few].T).astype(float)
     penalty, duals, residuals = _validated(products, targets[few], roots[few], None if groups is None else groups[few])
     weights = duals.T.astype(x.dtype) @ x if len(x) <= MOST_JUDGED else _ridge(x, targets, penalty)
-    scores, judged = one_hot[few] - residuals / roots[few], Examples(x[few], rows.y[few], rows.balanced)
-    sharpness = float(min(_SHARPNESS, key=lambda factor: judged.loss(factor * scores)))
+    sharpness = _sharpness(one_hot[few] - residuals / roots[few], one_hot[few], rows.weights[few])
     weights *= sharpness / scale
     return Readout(weights, sharpness * shares - weights @ center.astype(float), np.square(residuals).sum(axis=1))
+
+
+def _sharpness(scores: Array, one_hot: Array, weights: Array) -> float:
+    """The factor on the scores whose probabilities have the least weighted squared error."""
+    odds = np.exp(_SHARPNESS[:, None, None] * (scores - scores.max(axis=1, keepdims=True)).T)
+    errors = np.square(odds / odds.sum(axis=1, keepdims=True) - one_hot.T).sum(axis=1) @ weights
+    return float(_SHARPNESS[errors.argmin()])
 
 
 def _spread(x: Array, center: Array) -> Array:

@@ -1,6 +1,7 @@
 import numpy as np
 
 from snnbench.networks.neurons import Neuron
+from snnbench.networks.simulation.batch import Batch
 from snnbench.networks.simulation.reservoir import Reservoir
 from tests.networks.naive import dyadic
 
@@ -19,6 +20,6 @@ def test_the_reservoir_matches_a_naive_simulation():
             potential -= spikes[-1]
         rates.append(np.reshape(spikes[1:], (2, -1, 70)).mean(axis=1).ravel())
     assert 0.05 < np.mean(rates) < 0.5
-    counts = reservoir.run(trains)
+    counts = reservoir.run(Batch.of(trains))
     np.testing.assert_allclose(counts.rates, rates)
     assert counts.input_synops + counts.lateral_synops == operations
