@@ -1,5 +1,7 @@
 """The errors that users see."""
 
+import logging
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -28,6 +30,27 @@ def located(place: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+
+
+@contextmanager
+def parsing(kind: str, harmless: str | None = None) -> Iterator[None]:
+    """Libraries meet a broken file with errors of every kind, and some with only a warning."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", UserWarning)
+            if harmless:
+                warnings.filterwarnings("ignore", harmless)
+            yield
+    except (InputError, PermissionError):
+        raise
+    except Exception as error:
+        raise InputError(f"this {kind} file is damaged or cut short ({str(error)[:200]}).") from None
+
+
+def say_read(place: object, what: str, left_out: Iterable[str] = ()) -> None:
+    """Log one line on what was understood of an input. The command line prints it."""
+    others = listed(dict.fromkeys(left_out), 8)
+    logging.getLogger("snnbench").info("Read %s: %s.%s", place, what, f" Left out: {others}." if others else "")
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

@@ -41,6 +41,15 @@ COMPRESSED: dict[str, Callable[[Path], IO[bytes] | io.BufferedIOBase]] = {
     ".xz": lzma.open,
     ".zip": _only_member,
 }
+_KINDS = {
+    **dict.fromkeys([".edf", ".bdf", ".gdf", ".fif", ".set"], "a recording"),
+    **dict.fromkeys([".eeg", ".vmrk", ".fdt", ".atr"], "a part of a recording, whose header is the file to give"),
+    **dict.fromkeys([".pkl", ".pickle", ".pt", ".pth", ".joblib"], "a pickle, which is never loaded"),
+    ".npy": "a single NumPy array",
+    ".onnx": "an ONNX network, which --network takes",
+    ".nir": "an exported network",
+    ".xls": "a workbook in Excel's old format, which must be saved as .xlsx",
+}
 MOST_UNPACKED_BYTES = 2 * 2**30
 
 
@@ -80,11 +89,23 @@ def read_bytes(path: Path) -> bytes:
     return bytes(data)
 
 
-def as_text(data: bytes) -> str:
+def read_text(path: Path) -> str:
+    """With every line ending as a line feed."""
+    data = read_bytes(path)
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise InputError("this is not a text file. Save it as UTF-8.")
-    return text
+    if text is None or "\0" in text or text.startswith("%PDF"):
+        raise InputError(f"this is {kind_of(path, data)}, not a table or other text.")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def kind_of(path: Path, data: bytes) -> str:
+    """What a file is, in words, by its suffix or else by its first bytes."""
+    import puremagic
+
+    if format_of(path) in _KINDS:
+        return _KINDS[format_of(path)]
+    matches = puremagic.magic_string(data[:4096])
+    return f"a file of the kind '{matches[0].name}'" if matches and matches[0].name else "a binary file"
 
 
 def sha256(path: Path) -> str:

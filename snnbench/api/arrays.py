@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from snnbench.config.base import Several, distinct, validate
 from snnbench.config.preparation import RecordingKeys
+from snnbench.config.tables import TableKeys
 from snnbench.data.labelled.trials import trials_of
 from snnbench.data.signals.channel import Channel, channels_of
 from snnbench.data.signals.recording import ReadOptions, Recording
@@ -20,14 +21,16 @@ class _ArrayKeys(RecordingKeys):
     channel: Several[str] | None = None
 
 
-RECORDING_KEYS = (*_ArrayKeys.model_fields, "part", "target")
+RECORDING_KEYS = (*_ArrayKeys.model_fields, "target")
 
 
 def array_options(keys: Data, causal: bool = False) -> ReadOptions:
-    if of_files := [key for key in ("event", "window", "channels_in", "part", "target") if keys.get(key)]:
+    if of_files := [
+        key for key in ("event", "window", "channels_in", "target", *TableKeys.model_fields) if keys.get(key)
+    ]:
         raise InputError(f"{of_files[0]} is for files. Pass a path in place of the array, or drop it.")
     checked = validate(_ArrayKeys, keys)
-    return checked.read_options(None, checked.channel, checked.preparation(causal=causal))
+    return checked.read_options(checked.channel, checked.preparation(causal=causal))
 
 
 def channels_in_memory(
@@ -48,6 +51,10 @@ def channels_in_memory(
     if labels is not None and np.shape(labels) != (len(series),):
         raise InputError(f"there are {len(series)} trials, so the labels need the shape ({len(series)},).")
     trials = trials_of(series)
+    if names is None and len(trials.layout.channels) > max(map(len, series)):
+        raise InputError(
+            "these trials have more channels than samples. Give (trials, samples, channels), or pass names."
+        )
     trials = replace(trials, layout=replace(trials.layout, channels=_names(names, len(trials.layout.channels))))
     channels = trials.taken(options).as_channels([None] * len(series) if labels is None else _plain(labels))
     return channels, series[0].ndim == 1 and len(channels) == 1

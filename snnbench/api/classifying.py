@@ -20,6 +20,7 @@ from snnbench.classification.tables.pretrained import read_network
 from snnbench.classification.tables.settings import Columns
 from snnbench.config.base import validate
 from snnbench.config.experiment import Experiment
+from snnbench.config.tables import TableKeys
 from snnbench.data.labelled.columns import ADDED_GROUPS, ADDED_LABELS
 from snnbench.data.labelled.series_set import series_set
 from snnbench.data.labelled.table_set import read_table_set
@@ -157,7 +158,8 @@ def _table_plan(parts: dict[str, _Part], model: "torch.nn.Module | str | Path | 
     if parts["x"].groups is not None and "group" in data:
         raise InputError("give either groups or the name of their column as group, not both.")
     group = data.pop("group", None) if parts["x"].groups is None else ADDED_GROUPS
-    tables = {place: _table(part) for place, part in parts.items()}
+    missing = validate(TableKeys, {"missing": data.pop("missing", None)}).missing or ()
+    tables = {place: replace(_table(part), missing=missing) for place, part in parts.items()}
     dataset = read_table_set("data", tables, columns.roles(ADDED_LABELS, group))
 
     def plan(settings: TableExperiment) -> Plan:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -34,6 +34,8 @@ class NewRows:
     rows: object  # as the model's `probabilities` takes them
     names: dict[str, list[str]]  # columns that tell the rows apart in the output
     files: list[Path]
+    labels: list[str] | None = None  # if the file has any; empty where a row has none
+    carried: dict[str, list[str]] = field(default_factory=dict)  # the file's identifiers
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
-from snnbench.config.base import ConfigPath, Section, one_of
+from snnbench.config.base import ConfigPath, one_of
 from snnbench.config.experiment import MOST_RUNS, Experiment
 from snnbench.config.roles import Role
+from snnbench.config.tables import TableKeys
 from snnbench.data.labelled.dataset import Dataset
 from snnbench.errors import InputError
 
@@ -21,7 +22,7 @@ def _folds(value: object) -> int | str:
     return "groups"
 
 
-class DataSource(Section):
+class DataSource(TableKeys):
     """Where the labelled data is."""
 
     data: Annotated[ConfigPath, Role.DATA] = Field(
@@ -37,7 +38,6 @@ class DataSource(Section):
     series: bool | None = Field(
         None, description="whether rows are time series; by default those of .ts and UCR files are"
     )
-    part: str | None = Field(None, description="a workbook's sheet, or the variable of a MAT or NPZ file")
 
     def check_test(self) -> None:
         paths = [path for path in (self.data, self.test) if path and path.exists()]

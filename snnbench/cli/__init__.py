@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import logging
 import os
 import sys
 import warnings
@@ -10,16 +11,43 @@ import warnings
 from snnbench.errors import InputError, InputWarning, RunError
 
 
+class _SayOnce(logging.Handler):
+    """A sweep reads its input once for each variant."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def say(self, line: str) -> None:
+        if line not in self.said:
+            print(line, file=sys.stderr)
+        self.said.add(line)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.say(record.getMessage())
+
+
 def main() -> None:
+    try:
+        _run()
+    except KeyboardInterrupt:  # before typer can meet it
+        sys.exit(130)
+
+
+def _run() -> None:
     gc.set_threshold(100_000)  # or sweeping what the imports make takes a tenth of a short command
     from snnbench.cli.commands import app
 
     atexit.register(gc.freeze)  # and sweeping it at the end takes as long
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a user's names
-    warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
+    voice = _SayOnce()
+    warnings.showwarning = lambda message, *_, **__: voice.say(f"Warning: {message}")
     warnings.simplefilter("default", InputWarning)  # these are output, whatever PYTHONWARNINGS says
     warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces a worker that has grown, and loses nothing
+    log = logging.getLogger("snnbench")
+    log.handlers, log.propagate = [voice], False
+    log.setLevel(logging.INFO)
     try:
         app(prog_name="snnbench")
     except InputError as error:

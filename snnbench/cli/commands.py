@@ -14,11 +14,11 @@ from snnbench.cli.flags import (
     Events,
     Flags,
     OutputFlags,
-    Part,
     Rate,
     RunFlags,
     SearchFlags,
     SignalFlags,
+    TableFlags,
     TuneFlags,
     WorkFlags,
     grouped,
@@ -150,11 +150,23 @@ def run_config(
 
 
 @app.command()
+@grouped
+def inspect(
+    source: Annotated[Path, _argument("FILE", "A recording or a table.")], signals: SignalFlags, json: Json = False
+) -> None:
+    """Show what is understood of a file, and what is left out."""
+    from snnbench.cli.inspect import inspect
+
+    inspect(source, vars(signals), json)
+
+
+@app.command()
+@grouped
 def predict(
     model: Annotated[Path, _argument("MODEL", "A model that classify saved, or its result folder.")],
     source: Annotated[Path, _argument("INPUT", "A table with the model's columns, time series or recordings.")],
+    table: TableFlags,
     out: Annotated[Path | None, option("--out", "FILE.csv", "Default: standard output.")] = None,
-    part: Part = None,
     rate: Rate = None,
     event: Events = None,
     nir: Annotated[str | None, option("--nir", "hard|subtract", "Predict as the exported network does.")] = None,
@@ -163,7 +175,7 @@ def predict(
     """Apply a saved model to new rows."""
     from snnbench.cli.predict import predict, read_options
 
-    predict(model, source, out, read_options(part, rate, event), nir, force)
+    predict(model, source, out, read_options(vars(table) | {"rate": rate, "event": event}), nir, force)
 
 
 @app.command()
@@ -194,17 +206,22 @@ def fetch(
 @grouped
 def stats(
     paths: Annotated[list[Path], _argument("PATH...", "Result folders, or tables: long, or one column a method.")],
+    table: TableFlags,
     output: OutputFlags,
     metric: Annotated[str | None, option("--metric", "COLUMN", "The column to compare. Default: score.")] = None,
     by: Annotated[str | None, option("--by", "COLUMN", "Compare this column's values, as of a sweep.")] = None,
-    part: Part = None,
     minimize: Annotated[bool | None, option("--minimize/--maximize", None, "Default: as the metric is named.")] = None,
 ) -> None:
     """Test which method is best."""
     from snnbench.cli.stats import stats
+    from snnbench.config.base import validate
+    from snnbench.config.tables import TableKeys
     from snnbench.summaries.scores import Question
 
-    stats(paths, Question(metric, by, part, None if minimize is None else not minimize), output)
+    keys = validate(TableKeys, vars(table))
+    stats(
+        paths, Question(metric, by, keys.part, None if minimize is None else not minimize, keys.table_options), output
+    )
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,6 +41,9 @@ class OutputFlags(Flags):
     quiet: Annotated[bool, option("--quiet", None, "Print no progress and no tables.")] = False
     force: Annotated[bool, option("--force", None, "Start afresh, replacing the folder's results.")] = False
 
+    def __post_init__(self) -> None:
+        logging.getLogger("snnbench").setLevel(logging.WARNING if self.quiet else logging.INFO)
+
 
 @dataclass(frozen=True)
 class WorkFlags(Flags):
@@ -56,14 +60,22 @@ class RunFlags(WorkFlags):
 
 
 @dataclass(frozen=True)
-class SignalFlags(Flags):
+class TableFlags(Flags):
+    part: Part = None
+    header: Annotated[str | None, option("--header", "LINE|none", "A table's line of names, from 1.")] = None
+    skip: Annotated[int | None, option("--skip", "N", "Lines at the top of a table that hold no data.")] = None
+    time: Annotated[str | None, option("--time", "COLUMN|none", "A table's column of times.")] = None
+    missing: Annotated[list[str] | None, option("--missing", "TEXT", "It marks a gap, as -999 may. Repeats.")] = None
+
+
+@dataclass(frozen=True)
+class SignalFlags(TableFlags):
     rate: Rate = None
     channel: Annotated[list[str] | None, option("--channel", "NAME", "Take this channel. Repeats.")] = None
     start: Annotated[int | None, option("--start", "N", "First sample, from 0.")] = None
     stop: Annotated[int | None, option("--stop", "N", "The sample after the last.")] = None
     fill_gaps: Annotated[bool, option("--fill-gaps", None, "Interpolate over missing samples.")] = False
     channels_in: Layout = None
-    part: Part = None
     notch: Annotated[float | None, option("--notch", "HZ", "Remove this frequency, such as the mains'.")] = None
     band: Annotated[str | None, option("--band", "LOW:HIGH", "Keep these frequencies. Either may be empty.")] = None
     resample: Annotated[float | None, option("--resample", "HZ", "Change the sampling rate.")] = None

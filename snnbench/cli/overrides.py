@@ -10,6 +10,7 @@ from typing import Any
 from snnbench.cli.flags import Flags
 from snnbench.config.experiment import Experiment
 from snnbench.config.keys import Place, as_list, assign, is_called
+from snnbench.config.preparation import RecordingKeys
 from snnbench.config.roles import field_at
 from snnbench.config.yaml_text import key_name, parse_yaml, read_config
 from snnbench.errors import InputError, located
@@ -95,7 +96,8 @@ def _key_of(model: type[Experiment], name: str, flag: str) -> str:
     for key in [*KEYS.get(name, []), name, f"signals.{name}"]:
         if field_at(model, key):
             return key
-    raise InputError(f"{flag} does not apply to this kind of input.")
+    hint = " For a recording in a table, name its events with --event." if name in RecordingKeys.model_fields else ""
+    raise InputError(f"{flag} does not apply to this kind of input.{hint}")
 
 
 def _choose_methods(data: Data, flag: str, key: str, names: list[str]) -> Override:

@@ -1,5 +1,6 @@
 """`predict`: a saved model on new rows."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +12,33 @@ from snnbench.cli.export import exportable
 from snnbench.cli.output import writable
 from snnbench.config.base import validate
 from snnbench.config.preparation import RecordingKeys
+from snnbench.data.labelled.labels import as_known
 from snnbench.data.signals.loading import check_options
 from snnbench.data.signals.recording import ReadOptions
-from snnbench.errors import InputError, located
-from snnbench.files import csv_text, write_csv
+from snnbench.data.tables.table import numbered_apart
+from snnbench.errors import InputError, listed, located
+from snnbench.files import Data, csv_text, write_csv
+from snnbench.space import Array
 
 
-def read_options(part: str | None, rate: float | None, events: list[str] | None) -> ReadOptions:
-    keys = validate(RecordingKeys, {"rate": rate, "event": events})
-    return keys.read_options(part, None, keys.preparation())
+def read_options(keys: Data) -> ReadOptions:
+    checked = validate(RecordingKeys, keys)
+    return checked.read_options(None, checked.preparation())
+
+
+def _score(labels: list[str], answers: Array, classes: list[str]) -> str | None:
+    """A sentence, if the new rows have labels."""
+    own = as_known(pd.Series(labels, dtype=str), classes)
+    own = own.where(own.isin(classes), own.str.casefold().map({name.casefold(): name for name in classes}).fillna(own))
+    if not (known := own.isin(classes).to_numpy()).any():
+        return None
+    right = (own == answers)[known]
+    scores = f"Accuracy {right.mean():.4f}, balanced {right.groupby(own[known]).mean().mean():.4f}"
+    strange = own[~known & (own != "")]
+    others = f" Not scored, as the model lacks their class: {len(strange)} ({listed(strange.unique(), 4)})." * bool(
+        len(strange)
+    )
+    return f"{scores}, on the {known.sum()} labelled row(s).{others}"
 
 
 def predict(path: Path, source: Path, out: Path | None, options: ReadOptions, nir: str | None, force: bool) -> None:
@@ -33,11 +52,15 @@ def predict(path: Path, source: Path, out: Path | None, options: ReadOptions, ni
     with located(source):
         probabilities = model.probabilities(new.rows)
     shares = {f"p_{name}": column for name, column in zip(model.classes, probabilities.T, strict=True)}
+    answers = np.array(model.classes)[probabilities.argmax(axis=1)]
+    columns = {**new.names, "prediction": answers, **shares}
     predictions = pd.DataFrame(
-        {**new.names, "prediction": np.array(model.classes)[probabilities.argmax(axis=1)], **shares}
+        columns | dict(zip(numbered_apart([*columns, *new.carried])[len(columns) :], new.carried.values(), strict=True))
     )
     if out is None:
         print(csv_text(predictions), end="")
     else:
         write_csv(writable(out, force, [path, source, *new.files], ".csv", ".txt", ""), predictions)
         print(f"Wrote {out}: {len(predictions)} predictions of {model.method}.")
+    if new.labels and (score := _score(new.labels, answers, model.classes)):
+        print(score, file=sys.stdout if out else sys.stderr)

@@ -21,7 +21,7 @@ from snnbench.summaries.scores import Question, read_scores
 
 
 def stats(paths: list[Path], question: Question, output: OutputFlags) -> None:
-    check_options(ReadOptions(part=question.sheet), paths)
+    check_options(ReadOptions(part=question.sheet, table=question.table), paths)
     scores, inputs = read_scores(paths, question)
     comparison = scores.compare()
     manifest = Manifest.of(

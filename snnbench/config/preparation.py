@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from snnbench.config.base import Section, Several, one_of
+from snnbench.config.tables import TableKeys
 from snnbench.data.signals.preparation import Preparation
 from snnbench.data.signals.recording import ReadOptions
 from snnbench.errors import InputError
@@ -61,11 +62,13 @@ class PreparationKeys(Section):
                 raise InputError(f"a window needs an end after its start, as in -0.2:0.8, not {self.window}.")
             window = begin or 0, end
         events = tuple(dict.fromkeys(name.strip() for name in self.event or ()))
+        if causal and (self.resample or self.filterbank):
+            raise InputError("--resample and --filterbank look ahead, so they do not go with --causal.")
         causal = causal and bool(self.notch or band)
         return Preparation(self.notch, band, self.resample, events, window, target, self.filterbank, causal)
 
 
-class RecordingKeys(PreparationKeys):
+class RecordingKeys(PreparationKeys, TableKeys):
     rate: float | None = Field(None, gt=0, description="sampling rate in Hz; by default the file's")
     start: int = Field(0, ge=0, description="first sample, from 0")
     stop: int | None = Field(None, ge=1, description="the sample after the last")
@@ -80,6 +83,8 @@ class RecordingKeys(PreparationKeys):
             raise InputError(f"stop ({self.stop}) must be above start ({self.start}).")
         return self
 
-    def read_options(self, part: str | None, channels: list[str] | None, preparation: Preparation) -> ReadOptions:
+    def read_options(self, channels: list[str] | None, preparation: Preparation) -> ReadOptions:
         shared = {key: getattr(self, key) for key in ("channels_in", "rate", "start", "stop", "fill_gaps")}
-        return ReadOptions(part=part, channels=channels, preparation=preparation, **shared)
+        return ReadOptions(
+            part=self.part, table=self.table_options, channels=channels, preparation=preparation, **shared
+        )

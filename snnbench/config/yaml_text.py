@@ -6,7 +6,7 @@ import yaml
 
 from snnbench.config.base import Lines
 from snnbench.errors import InputError, located
-from snnbench.files import Data, as_text, require_file
+from snnbench.files import Data, read_text, require_file
 
 MOST_BYTES = 1_000_000
 MOST_VALUES = 100_000  # with aliases expanded
@@ -57,7 +57,7 @@ def read_config(path: Path) -> tuple[Data, Lines]:
         require_file(path)
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"this is past a config's limit of {MOST_BYTES:,} bytes.")
-        data, lines = parse_yaml(as_text(path.read_bytes()))
+        data, lines = parse_yaml(read_text(path))
         if not isinstance(data, dict):
             raise InputError("a config holds keys and values. `snnbench init COMMAND` writes an example.")
     return data, lines

@@ -31,9 +31,22 @@ def read_arrays(path: Path) -> dict[str, Array]:
         raise InputError(f"this cannot be read as an NPZ file of plain arrays: {error}.") from None
 
 
+def kind_of_archive(arrays: Mapping[str, Array]) -> str | None:
+    """What we wrote it as, if we did."""
+    try:
+        return str(json.loads(str(arrays["meta"]))["kind"])
+    except (KeyError, ValueError, TypeError, RecursionError):
+        return None
+
+
 def read_archive(path: Path, kind: str, version: int) -> tuple[Data, dict[str, Array]]:
     """The JSON document and the arrays of a file that we wrote as `kind`, in format `version` or older."""
+    require_file(path)
+    if not zipfile.is_zipfile(path) and path.suffix != ".npz":
+        raise InputError(f"this is a {path.suffix or 'plain'} file, not a {kind} file of snnbench.")
     arrays = read_arrays(path)
+    if (found := kind_of_archive(arrays)) not in (kind, None):
+        raise InputError(f"this is a {found} file, not a {kind} file of snnbench.")
     try:
         meta = json.loads(str(arrays.pop("meta")))
         is_kind, is_newer = meta["kind"] == kind, meta["format_version"] > version

@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Self
@@ -19,7 +19,7 @@ from snnbench.data.signals.loading import check_options, load_recording, recordi
 from snnbench.data.signals.preparation import UNPREPARED, Preparation
 from snnbench.data.signals.recording import ReadOptions, Recording
 from snnbench.data.signals.synthetic import LENGTH, RATE, SYNTHETIC, generate
-from snnbench.errors import InputError, InputWarning, located
+from snnbench.errors import InputError, InputWarning, located, say_read
 from snnbench.files import Data
 from snnbench.signal_encoding.settings import Candidate
 from snnbench.space import Space
@@ -29,7 +29,6 @@ class SignalSource(RecordingKeys):
     path: ConfigPath | None = Field(None, description="a recording, or a folder or glob of them")
     channels: Several[str] | None = Field(None, description="the channels to take; by default all")
     target: str | None = Field(None, description="a table's column of events; by default label, event or the like")
-    part: str | None = Field(None, description="a workbook's sheet, or the variable of a MAT or NPZ file")
     synthetic: Annotated[str, one_of("synthetic signal", SYNTHETIC)] | None = Field(
         None, description="in place of path: sines, steps, trended or event"
     )
@@ -64,7 +63,7 @@ class SignalSource(RecordingKeys):
         return self
 
     def options(self, causal: bool, earlier: Preparation) -> ReadOptions:
-        return self.read_options(self.part, self.channels, self.preparation(self.target, causal).over(earlier))
+        return self.read_options(self.channels, self.preparation(self.target, causal).over(earlier))
 
     def generated(self, options: ReadOptions) -> Recording:
         seeds = range(self.seed or 0, (self.seed or 0) + (self.count or 0))
@@ -89,17 +88,27 @@ class Signals:
     channels: list[Channel]
     places: dict[str, str]  # each channel's file, for messages
     inputs: dict[str, Path]  # the files, by name
+    recordings: dict[str, Recording] = field(default_factory=dict)  # by place; as they were before any preparation
 
     def survey(self, candidates: list[Candidate]) -> Survey:
         """Check every channel against the encoders, before any work. The spaces are those of the first encoder."""
-        survey = Survey({}, {})
+        survey, seconds = Survey({}, {}), {}
         for channel in self.channels:
             with located(self.places[channel.name]):
                 signal = channel.samples()
                 spaces = [encoder.space(signal, channel.rate, given) for encoder, given in candidates]
             survey.spaces[channel.name] = spaces[0]
             survey.fingerprints[channel.name] = hashlib.sha256(signal.data).hexdigest()[:16]
+            seconds[self.places[channel.name]] = len(signal) / (channel.rate or 1)
+        self._say_read(seconds)
         return survey
+
+    def _say_read(self, seconds: dict[str, float]) -> None:
+        if self.recordings:
+            (place, first), others = next(iter(self.recordings.items())), len(self.recordings) - 1
+            left_out = [what for recording in self.recordings.values() for what in recording.left_out]
+            what = first.describe(round(seconds[place] * (first.channels[-1].rate or 1)))
+            say_read(place, what + (f"; and {others} more file(s)" if others else ""), left_out)
 
 
 @dataclass(frozen=True)
@@ -128,6 +137,7 @@ def _whole(listed: list[_Listed], names: dict[Path, str]) -> Signals:
     """Channels keep their names. With several files, each is named `file/channel`."""
     found: list[tuple[Channel, str]] = []
     inputs: dict[str, Path] = {}
+    recordings = {}
     for entry in listed:
         files: list[Path | None] = [*entry.files] or [None]
         for file in files:
@@ -138,11 +148,14 @@ def _whole(listed: list[_Listed], names: dict[Path, str]) -> Signals:
             prefix = f"{names[file]}/" if file and len(names) > 1 else ""
             found += [(replace(channel, name=prefix + channel.name), place) for channel in channels]
             if file:
+                recordings[place] = recording
                 inputs |= {names[file].removesuffix(file.name) + part.name: part for part in recording.files}
     counts = Counter(channel.name for channel, _ in found)  # one channel may be listed for several stretches
     found = [(c if counts[c.name] == 1 else replace(c, name=f"{c.name}@{c.start}"), place) for c, place in found]
     distinct("channel", (channel.name for channel, _ in found), "List it once.")
-    return Signals([channel for channel, _ in found], {channel.name: place for channel, place in found}, inputs)
+    return Signals(
+        [channel for channel, _ in found], {channel.name: place for channel, place in found}, inputs, recordings
+    )
 
 
 def _trials(listed: list[_Listed]) -> Signals:
@@ -151,6 +164,7 @@ def _trials(listed: list[_Listed]) -> Signals:
         raise InputError("the signals' trials form one set, so all need the same events and other keys.")
     place = str(listed[0].source.path)
     trials = recorded_trials(list(dict.fromkeys(file for entry in listed for file in entry.files)), listed[0].options)
+    trials.say_read(place)
     for note in trials.notes:
         warnings.warn(note, InputWarning, stacklevel=1)
     channels = trials.as_channels(trials.labels or [])

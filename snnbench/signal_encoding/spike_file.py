@@ -16,7 +16,8 @@ from snnbench.files import Data
 from snnbench.space import Array, Values, settle
 
 FORMAT_VERSION = 1
-MOST_SAMPLES = 2**31 - 2**16  # in a channel: spike times are 32-bit
+MOST_SAMPLES = 500_000_000  # in a channel
+MOST_IN_ALL = 4_000_000_000  # in the array that all channels make
 
 
 @dataclass(frozen=True)
@@ -237,8 +238,9 @@ def _channels(entries: list[Data], index: Array, sample: Array, polarity: Array)
     for entry, own in zip(entries, np.split(order, np.bincount(index, minlength=len(entries)).cumsum()), strict=False):
         encoder, values = lookup("encoder", entry["encoder"], ENCODERS), entry["parameters"]
         settle(encoder.parameters, {p.name: values[p.name] for p in encoder.parameters})
-        if not 0 < entry["length"] <= MOST_SAMPLES:
-            raise ValueError(f"a length of {entry['length']}")
+        if not 0 < entry["length"] <= min(MOST_SAMPLES, MOST_IN_ALL // len(entries)):
+            limit = f"the limit is {MOST_SAMPLES:,} a channel and {MOST_IN_ALL:,} in all"
+            raise ValueError(f"it claims {entry['length']:,} samples; {limit}")
         facts = {name: entry[name] for name in ("length", "rate", "unit", "start")}
         train = Train(sample[own].astype(np.int64), polarity[own], values)
         encoder.decode(train, 1, entry["rate"] or 1.0)  # fails here if a scalar is missing

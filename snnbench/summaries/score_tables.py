@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from snnbench.data.labelled.identifiers import numbers_rows
 from snnbench.data.tables import numbers
 from snnbench.data.tables.table import Table, fold, match_name, words_of
 from snnbench.errors import InputError, listed
@@ -18,6 +19,7 @@ _ROLES = {
     "run": "run|fold|trial|repeat|repetition|rep|replicate|split|execution|iteration",
     "seed": "seed",
 }
+_RUN_COLUMN = re.compile(rf"(({_ROLES['run']}|seed|resample) ?)?\d+")
 _TOTALS = re.compile(r"(mean|average|avg|median|total|sum|std|sd|s\.d|stdev|std\.? dev|best|worst|min|max)( rank)?:?")
 _NUMBER = r"[+\-\u2212]?\d[\d.,]*(?:[eE][+-]?\d+)?\s?%?"
 # As papers print a mean: with its spread, and perhaps in bold or with a star.
@@ -34,10 +36,15 @@ class ScoreTable:
     notes: list[str]
 
 
-def read_score_table(table: Table, metric: str | None, by: str | None) -> ScoreTable:
-    """With `by`, that column's values take the methods' place, and the methods become settings to average over."""
+def read_score_table(table: Table, metric: str | None, by: str | None, own_method: str | None) -> ScoreTable:
+    """With `by`, that column's values take the methods' place, and the methods become settings to average over.
+
+    If the columns only number the runs, all the scores are those of `own_method`, where there is one.
+    """
     if not table.has_header:
         raise InputError("the first row must name the columns: the methods, or method and score.")
+    if numbers_rows(table, first := table.names[0]) and table.is_numeric(first) and len(table.names) > 2:
+        table = table.renamed({name: name for name in table.names[1:]})
     table, named_metric = _of_named_metric(table, metric)
     metric = None if named_metric else metric
     method = ["method"] if "method" in table.names else _role(table, "method")  # runs.csv may also have an encoder
@@ -47,13 +54,13 @@ def read_score_table(table: Table, metric: str | None, by: str | None) -> ScoreT
         method, by = [by], None
     rest = [name for name in table.names if name not in (by, *method, *problem, *run, *_role(table, "seed"))]
     table, notes = _undressed(table, rest)
-    numeric = [name for name in rest if table.numeric_share(name) >= 0.5]
+    numeric = [name for name in rest if table.is_numeric(name)]
     if not problem and not (method and run):
         problem = [name for name in rest if name not in numeric][:1]
     frame = pd.DataFrame({"problem": _joined(table, problem), "run": _joined(table, run)}, index=table.frame.index)
     if (totals := frame.map(fold).map(_TOTALS.fullmatch).notna().any(axis="columns")).any():
         notes.append(f"Left out as a summary of other rows: line {listed(frame.index[totals])}.")
-        table, frame = replace(table, frame=table.frame[~totals]), frame[~totals]
+        table, frame = table.rows(~totals), frame[~totals]
     frame["setting"] = ""
 
     if method:
@@ -63,6 +70,8 @@ def read_score_table(table: Table, metric: str | None, by: str | None) -> ScoreT
         columns = _method_columns(table, [name for name in rest if name not in problem], notes)
         columns, metric = _of_one_metric(columns, metric)
         frame = pd.concat(frame.assign(method=name, score=table.numbers(name)) for name in columns)
+        if own_method and not run and all(_RUN_COLUMN.fullmatch(fold(name)) for name in columns):
+            frame["method"] = own_method
     if not run:
         frame["run"] = frame.groupby(["problem", "setting", "method"]).cumcount() + 1
     return ScoreTable(frame, named_metric or metric, notes)
@@ -82,13 +91,13 @@ def _holds_scores(table: Table, name: str) -> bool:
 def _of_named_metric(table: Table, metric: str | None) -> tuple[Table, str | None]:
     """A long table may name its metrics in a column. Gives the rows of one, and its name."""
     column = next((name for name in table.names if fold(name) in ("metric", "measure")), None)
-    if column is None or table.numeric_share(column) >= 0.5 or (metric and fold(metric) in map(fold, table.names)):
+    if column is None or table.is_numeric(column) or (metric and fold(metric) in map(fold, table.names)):
         return table, None
     names = list(table.text(column).unique())
     if metric is None and len(names) > 1:
         raise InputError(f"the rows measure different things. Choose one with --metric: {listed(names)}.")
     name = match_name("metric", metric, names) if metric else names[0]
-    return replace(table, frame=table.frame[table.text(column) == name].drop(columns=column)), name
+    return table.rows(table.text(column) == name).renamed({own: own for own in table.names if own != column}), name
 
 
 def _joined(table: Table, names: list[str]) -> pd.Series | str:
@@ -109,13 +118,13 @@ def _undressed(table: Table, names: list[str]) -> tuple[Table, list[str]]:
                 words, lines = listed(cells[has_failed].unique()), listed(cells.index[has_failed], 6)
                 notes.append(f"{name} has no score where it reads {words}: line {lines}.")
     if not dressed:
-        return replace(table, frame=table.frame.assign(**columns)), notes
+        return table.with_text(columns), notes
     means = pd.concat([columns[name] for name in dressed])
     means = means[means.map(numbers.looks_numeric)]
     has_mark = means.str.contains("[.,]").any() and table.mark == "."
     mark = numbers.decimal_mark(means, ";" if means.str.match("0,").any() else "") if has_mark else table.mark
     notes.append(f"Read by their means, without the spread: {listed(dressed)}.")
-    return replace(table, frame=table.frame.assign(**columns), mark=mark), notes
+    return replace(table.with_text(columns), mark=mark), notes
 
 
 def _metric_column(metric: str | None, numeric: list[str], table: Table) -> str:

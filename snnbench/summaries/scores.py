@@ -1,6 +1,7 @@
 """Scores for `stats`, from our result folders and from anyone's table."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from snnbench.data.tables.table import Table, read_table, table_of, words_of
-from snnbench.errors import InputError, listed, located
+from snnbench.data.tables.reading import read_table
+from snnbench.data.tables.table import AS_FOUND, Table, TableOptions, table_of, words_of
+from snnbench.errors import InputError, listed, located, say_read
 from snnbench.runner.manifest import Manifest
 from snnbench.runner.results import Results
 from snnbench.stats.direction import higher_is_better
@@ -28,6 +30,7 @@ class Question:
     by: str | None = None  # a column whose values are compared, in place of the methods
     sheet: str | None = None
     maximize: bool | None = None
+    table: TableOptions = AS_FOUND
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,8 @@ def of_results(results: Results) -> Scores:
     return _as_in_folder(_with_records(Scores(frame, "score", None), results), results.manifest)
 
 
-def _of_table(table: Table, question: Question) -> Scores:
-    found = read_score_table(table, question.metric, question.by)
+def _of_table(table: Table, question: Question, method: str | None = None) -> Scores:
+    found = read_score_table(table, question.metric, question.by, method)
     is_of_classify = {"seed", "balanced_accuracy", "synops"} <= set(table.names)
     frame = found.frame.assign(test_file=False) if is_of_classify else found.frame
     return Scores(frame, found.metric, higher_is_better(words_of(found.metric)), tuple(found.notes))
@@ -89,11 +92,12 @@ def _as_in_folder(scores: Scores, manifest: Manifest) -> Scores:
     return replace(scores, metric=manifest.metric, maximize=manifest.maximize) if scores.metric == "score" else scores
 
 
-def _read(path: Path, question: Question) -> tuple[Scores, dict[str, str], Path]:
+def _read(path: Path, question: Question, is_alone: bool) -> tuple[Scores, dict[str, str], Path]:
     """The scores, each problem's fingerprint if it is known, and the file."""
     file = path / "runs.csv" if path.is_dir() else path
     manifest = Manifest.read(file.parent) if file.name == "runs.csv" else None
     results = None
+    left_out: Sequence[str] = ()
     if manifest and manifest.command == "classify":
         with suppress(InputError):  # without the runs' files, the scores are still summed up
             results = Results.load(file.parent)
@@ -103,7 +107,12 @@ def _read(path: Path, question: Question) -> tuple[Scores, dict[str, str], Path]
         if results:
             scores = _with_records(_of_table(table_of(pd.DataFrame(results.rows)), question), results)
         else:
-            scores = _of_table(read_table(file, question.sheet), question)
+            table = read_table(file, question.sheet, question.table).without_empty_rows()
+            scores = _of_table(table, question, None if is_alone else file.name.partition(".")[0])
+            left_out = table.left_out
+    counts = scores.frame[["method", "problem"]].nunique()
+    methods = f"{counts['method']} method(s) ({listed(scores.frame['method'].unique(), 4)})"
+    say_read(path, f"{scores.frame['score'].count()} scores of {methods} on {counts['problem']} problem(s)", left_out)
     return (_as_in_folder(scores, manifest), manifest.problems, file) if manifest else (scores, {}, file)
 
 
@@ -113,7 +122,7 @@ def read_scores(paths: list[Path], question: Question) -> tuple[Scores, dict[str
         raise InputError("a path is given twice, which would count its runs twice.")
     names = [path.resolve().name for path in paths]
     names = names if len(set(names)) == len(names) else [str(path) for path in paths]
-    parts, fingerprints, files = zip(*(_read(path, question) for path in paths), strict=True)
+    parts, fingerprints, files = zip(*(_read(path, question, len(paths) == 1) for path in paths), strict=True)
     if len(metrics := {part.metric.casefold() for part in parts} - {"score"}) > 1:
         raise InputError(f"the inputs measure different things ({listed(sorted(metrics))}). Choose one with --metric.")
 

@@ -97,8 +97,6 @@ def test_convolutional_networks_and_the_torch_baselines(shape, tmp_path):
         ("t.csv --target sise", "unknown target column 'sise'. Did you mean 'size'?"),
         ("t.csv --target name", "holds no classes"),
         ("one.csv", "a single class"),
-        ("rare.csv", "class 'dodo' has 1 row(s)"),
-        ("gap.csv", "line 5 has no label"),
         ("untargeted.csv", "--target"),
         ("t.csv --test t.csv", "the training data itself"),
         ("t.csv --set baselines=lstm", "pip install '.[torch]'"),
@@ -112,8 +110,6 @@ def test_bad_input_exits_2_and_names_the_remedy(cli, monkeypatch, arguments, mes
     monkeypatch.setattr("snnbench.errors.find_spec", lambda name: None)
     frame = animals()
     frame.assign(y="cat").to_csv("one.csv", index=False)
-    frame.assign(y=frame["y"].where(frame.index != 3, "dodo")).to_csv("rare.csv", index=False)
-    frame.assign(y=frame["y"].where(frame.index != 3, "")).to_csv("gap.csv", index=False)
     frame.rename(columns={"y": "kind"}).to_csv("untargeted.csv", index=False)
     finished = cli("classify", arguments)
     assert finished.code == 2

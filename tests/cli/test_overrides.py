@@ -50,6 +50,7 @@ def test_compare_takes_every_encoder_that_is_named(cli):
 
 
 VALUES = {"--encoder": "bsa", "--optimizer": "de", "--param": "gain=1", "--set": "seed=2", "--shard": "1/2"}
+OF_TABLES = ("--event", "--window", "--target", "--header", "--skip", "--time", "--missing")
 
 
 @pytest.mark.parametrize("command", ["encode", "compare", "optimize", "gridsearch"])
@@ -58,10 +59,18 @@ def test_help_lists_no_flag_that_the_command_has_no_use_for(cli, command):
     pd.DataFrame({"x": np.sin(np.arange(99)), "label": np.arange(99) // 50}).to_csv("x.csv", index=False)
     cli("encode x.npz --part a --encoder sf --param threshold=1 --out r")
     values = VALUES | {"--channel": "0", "--channels-in": "columns", "--part": "a", "--parameters-from": "r"}
-    values |= {"--band": "1:9", "--event": "1", "--window": "0:9", "--target": "label"}
+    values |= {
+        "--header": "1",
+        "--skip": "0",
+        "--band": "1:9",
+        "--event": "1",
+        "--window": "0:9",
+        "--target": "label",
+        "--time": "none",
+    }
     for flag in typer.main.get_command(app).commands[command].params:
         if (name := flag.opts[0]).startswith("--"):
-            source = "x.csv --event 0 --rate 1" if name in ("--event", "--window", "--target") else "x.npz --part a"
+            source = "x.csv --event 0 --rate 1" if name in OF_TABLES else "x.npz --part a"
             finished = cli(command, source, "--dry-run", name, "" if flag.is_flag else values.get(name, "9"))
             assert finished.code == 0, (name, finished.err)
 

@@ -95,7 +95,7 @@ class SeriesModel(SavedModel, Generic[N]):
     def read(self, path: Path, options: ReadOptions) -> NewRows:
         trials = read_unlabelled(path, self.layout, options)
         events = {"event": trials.labels} if trials.labels and trials.epochs else {}
-        return NewRows(trials, {"trial": trials.names} | events, trials.files)
+        return NewRows(trials, {"trial": trials.names} | events, trials.files, trials.labels)
 
     @abstractmethod
     def _network_parts(self) -> tuple[Data, dict[str, Array]]: ...

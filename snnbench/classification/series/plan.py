@@ -50,7 +50,7 @@ class SeriesConfig(SeriesExperiment, RecordingKeys, DataSource):
 
 def plan_series_config(config: SeriesConfig) -> Plan:
     config.check_test()
-    options = config.read_options(config.part, config.channel, config.preparation(config.target))
+    options = config.read_options(config.channel, config.preparation(config.target))
     check_options(options, filter(None, [config.data, config.test]))
     roles, pattern = ColumnRoles(config.target, config.group), NamePattern.of(config.names) if config.names else None
     train = read_trials(config.data, Labelling(roles, config.labels, pattern), options)

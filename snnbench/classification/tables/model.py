@@ -9,14 +9,18 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from snnbench.classification.saved_model import NewRows, Response, SavedModel
 from snnbench.data.labelled.columns import Features, Schema, read_features, with_schema_names
+from snnbench.data.labelled.identifiers import find_identifiers
+from snnbench.data.labelled.labels import as_known, labels_in
 from snnbench.data.labelled.preprocessing import Preprocessor
 from snnbench.data.signals.recording import ReadOptions
-from snnbench.data.tables.table import Table, read_table, table_of
-from snnbench.errors import InputWarning, listed, located, lookup, require
+from snnbench.data.tables.reading import read_table
+from snnbench.data.tables.table import Table, fold, table_of
+from snnbench.errors import InputWarning, listed, located, lookup, require, say_read
 from snnbench.files import Data, replacing
 from snnbench.networks.codings import CODINGS, receptive_fields
 from snnbench.networks.exchange import to_nir
@@ -63,6 +67,8 @@ class TableModel(SavedModel):
         """
         table = with_schema_names(rows if isinstance(rows, Table) else table_of(rows), self.schema)
         features = read_features(table, self.schema, set(self.preprocessor.names(self.schema)))
+        for index, words in enumerate(features.words.T):
+            words[:] = as_known(pd.Series(words, dtype=str), self.preprocessor.categories(index))
         if len(features) >= 5 and (strange := self.preprocessor.strange(features[:1000], self.schema)):
             message = f"most rows are unlike the training rows in: {listed(strange)}. Check the units and spelling."
             warnings.warn(message, InputWarning, stacklevel=1)
@@ -81,7 +87,17 @@ class TableModel(SavedModel):
 
     def read(self, path: Path, options: ReadOptions) -> NewRows:
         with located(path):
-            return NewRows(read_table(path, options.part), {}, [path])
+            table = read_table(path, options.part, options.table)
+            known = with_schema_names(table, self.schema)
+            labels = list(labels_in(known, self.schema.target)) if self.schema.target in known.names else None
+        others = [name for name in table.names if fold(name) not in map(fold, known.names)] if table.has_header else []
+        others = others if len(known.names) < len(table.names) else []
+        carried = {name: list(known.text(name)) for name in self.schema.identifiers if name in known.names}
+        carried |= {name: list(table.text(name)) for name in others if not table.is_numeric(name)}
+        carried |= {name: list(table.text(name)) for name in find_identifiers(table, others).names}
+        unused = [f"column '{name}'" for name in others if name not in carried]
+        say_read(path, f"{len(table.frame)} rows of {len(table.names)} column(s)", [*table.left_out, *unused])
+        return NewRows(table, {}, [path], labels, carried)
 
     def probabilities(self, rows: ArrayLike | Table) -> Array:
         """How likely each class is for each row.

@@ -17,12 +17,13 @@ from snnbench.classification.tables.tuning import tuned_method
 from snnbench.config.base import Several, one_of
 from snnbench.config.methods import OptimizerConfig
 from snnbench.config.roles import Role
+from snnbench.config.tables import TableKeys
 from snnbench.data.labelled import public
 from snnbench.data.labelled.table_set import TableSet, read_table_set
 from snnbench.data.signals.loading import check_options
 from snnbench.data.signals.recording import ReadOptions
-from snnbench.data.tables.table import read_table
-from snnbench.errors import InputError, listed, located, lookup
+from snnbench.data.tables.reading import read_table
+from snnbench.errors import InputError, listed, located, lookup, say_read
 from snnbench.networks.conversion import search_space
 from snnbench.networks.network import Network
 from snnbench.optimizers import OPTIMIZERS
@@ -95,9 +96,9 @@ def _shape(settings: TableSettings, dataset: TableSet) -> list[int] | None:
 def _open(config: TableConfig) -> TableSet:
     config.check_test()
     paths = [config.data, *filter(None, [config.test])]
-    check_options(ReadOptions(part=config.part), paths)
+    check_options(ReadOptions(part=config.part, table=config.table_options), paths)
     if public.is_dataset(config.data):
-        if keys := config.changed("target", "test", "group", *Columns.model_fields):
+        if keys := config.changed("target", "test", "group", *TableKeys.model_fields, *Columns.model_fields):
             raise InputError(f"the data set {config.data.name} takes no {keys[0]}. Remove it.")
         return public.load(config.data.name.casefold())
     if not config.data.suffix and not config.data.exists():
@@ -105,7 +106,17 @@ def _open(config: TableConfig) -> TableSet:
     tables = {}
     for path in paths:
         with located(path):
-            tables[str(path)] = read_table(path, config.part)
-    dataset = read_table_set(config.data.name.partition(".")[0], tables, config.roles(config.target, config.group))
+            tables[str(path)] = read_table(path, config.part, config.table_options)
+    roles = replace(config.roles(config.target, config.group), time=config.time)
+    dataset = read_table_set(config.data.name.partition(".")[0], tables, roles)
+    schema = dataset.schema
+    inputs = f"{len(schema.numeric)} numeric and {len(schema.categorical)} text column(s)"
+    classes = f"{len(dataset.classes)} classes in '{schema.target}' ({listed(dataset.classes, 4)})"
+    unused = set(schema.columns) - {schema.target, *schema.numeric, *schema.categorical}
+    left_out = [
+        *(what for table in tables.values() for what in table.left_out),
+        *(f"column '{n}'" for n in sorted(unused)),
+    ]
+    say_read(" and ".join(tables), f"{len(dataset.y)} rows of {inputs}, with {classes}", left_out)
     test_file = {f"test: {config.test.name}": config.test} if config.test else {}
     return replace(dataset, files={config.data.name: config.data, **test_file})

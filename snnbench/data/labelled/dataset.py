@@ -13,6 +13,7 @@ from snnbench.data.labelled import copies
 from snnbench.errors import InputError, listed
 from snnbench.space import Array
 
+MOST_CLASSES = 2000
 LARGEST_INPUT = 1e30  # networks compute in float32
 
 Rows = TypeVar("Rows", covariant=True)
@@ -68,16 +69,29 @@ class Dataset(ABC, Generic[Rows]):
         return np.bincount(self.y[: len(self.y) - self.test_rows], minlength=len(self.classes))
 
     def check_classes(self, target: str) -> None:
-        needed = 2 if self.test_rows else 3
+        needed = self.least_rows
         if len(self.classes) < 2:
             raise InputError(f"there is a single class in {target}, '{self.classes[0]}'. It takes two.")
+        if len(self.classes) > MOST_CLASSES:
+            raise InputError(
+                f"{target} has {len(self.classes):,} classes; the limit is {MOST_CLASSES:,}. Check --target."
+            )
         if np.median(self.counts) < needed and len(self.classes) > 10:
             raise InputError(
                 f"{target} has {len(self.classes)} different values, so it holds no classes. Check --target."
             )
-        if self.counts.min() < needed:
+        if not self.counts.all():
+            raise InputError(
+                f"the test rows have the label '{self.classes[self.counts.argmin()]}', which no training row has."
+            )
+        if np.count_nonzero(self.counts >= needed) < 2:
             few = f"class '{self.classes[self.counts.argmin()]}' has {self.counts.min()} row(s) to learn from"
             raise InputError(f"{few}; a split needs {needed}. Add rows, merge it with another, or remove it.")
+
+    @property
+    def least_rows(self) -> int:
+        """Of a class, for one each to train, to validate and to test."""
+        return 2 if self.test_rows else 3
 
     def grouped(self, groups: Groups | None, firsts: Array, copies_expected: bool, places: Sequence[str]) -> Self:
         """With its groups and copies kept together, and a note on what a test file shares with the training rows.
@@ -86,6 +100,10 @@ class Dataset(ABC, Generic[Rows]):
         """
         rows, free = np.arange(len(self.y)), len(self.y) - self.test_rows
         notes = [*self.notes, *(groups.notes(free) if groups else [])]
+        if (rare := np.array(self.classes)[self.counts < self.least_rows].tolist()) and not self.test_rows:
+            notes.append(
+                f"too few rows to hold any back for a test, so these classes are only learned: {listed(rare)}."
+            )
         if seen := np.flatnonzero(firsts[free:] < free).tolist():
             if len(seen) == self.test_rows and not copies_expected:
                 raise InputError("every test row is a training row too. Leave --test out, and test rows are held back.")
@@ -100,11 +118,14 @@ class Dataset(ABC, Generic[Rows]):
         return replace(self, groups=numbers, has_named_groups=groups is not None, notes=tuple(notes))
 
 
-def number_classes(labels: Iterable[object], keep_case: bool = False) -> tuple[Array, list[str]]:
-    """Class numbers and names. Letter case parts two classes only if it is kept. Numbers sort by value."""
+def number_classes(labels: Iterable[object], letters_differ: bool = False) -> tuple[Array, list[str]]:
+    """Class numbers and names. Numbers sort by value. Letter case parts no classes, unless single `letters_differ`."""
+
+    def key_of(spelling: str) -> str:
+        return spelling if letters_differ and len(spelling) == 1 else spelling.casefold()
+
     spelt = pd.Series(labels, dtype=str).reset_index(drop=True)
     by_frequency = spelt.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
-    key_of = str if keep_case else str.casefold
     usual_spelling = {key_of(spelling): spelling for spelling in by_frequency[::-1]}
     values = pd.to_numeric(pd.Series(list(usual_spelling)), errors="coerce")
     order = sorted(usual_spelling)

@@ -1,14 +1,16 @@
 """Columns that say which row this is, or whose, or when: they can give the labels away, and are never inputs."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from snnbench.data.tables.numbers import is_gap
 from snnbench.data.tables.table import Table, words_of
-from snnbench.data.tables.timeline import clock_times, is_since_1970, names_time
+from snnbench.data.tables.times import clock_times, holds_dates, is_since_1970, names_time
 from snnbench.errors import listed
 from snnbench.space import Array
 
@@ -24,6 +26,7 @@ _NUMBER = "no|nr|num|number|index|idx"
 _PERSON_NAME = re.compile(rf"({_PERSON}) ?(id|key|code|name|{_NUMBER})?|[ps]id")
 _THING_NAME = re.compile(rf"({_THING}) ?(id|code|name|{_NUMBER})?")
 _NUMBERING = re.compile(r"(.* )?(no|nr)|index|idx")
+_ROW_NUMBERS = re.compile(r"index|idx|id|row|(?-i:[Nn]o)\.?|nr\.?", re.I)
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
 
 
@@ -31,23 +34,30 @@ _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
 class Identifiers:
     names: list[str]  # of the identifiers and clocks
     group: str | None  # the identifier that repeats, if one does
+    empty: Sequence[str] = ()  # columns without any value
 
     @property
     def notes(self) -> list[str]:
-        if not self.names:
-            return []
-        return [f"left out as identifiers, not measurements: {listed(self.names)}. The key `keep` makes one an input."]
+        notes = [f"left out as identifiers, not measurements: {listed(self.names)}. The key `keep` makes one an input."]
+        empty = [f"no row has a value in: {listed(self.empty)}. A workbook must be saved with its formulas' results."]
+        return notes * bool(self.names) + empty * bool(self.empty)
 
 
-def find_identifiers(table: Table, names: list[str]) -> Identifiers:
+def find_identifiers(table: Table, names: list[str], has_clocks: bool = True) -> Identifiers:
     """Among the columns `names`. Of several that repeat, the group is a person's, and then the coarsest."""
-    clocks = {name for name in names if _is_clock(table, name)}
+    clocks = {name for name in names if has_clocks and _is_clock(table, name)}
     found = [name for name in names if name in clocks or _is_identifier(table, name)]
     cells = {name: _filled(table, name) for name in found if name not in clocks}
     counts = {name: own.nunique() for name, own in cells.items() if own.nunique() < len(own)}
     people = [name for name, count in counts.items() if _names_a_person(name) and count >= LEAST_PEOPLE]
     things = [name for name, count in counts.items() if count >= LEAST_THINGS]
     return Identifiers(found, min(people or things, key=counts.__getitem__, default=None))
+
+
+@lru_cache(maxsize=4096)
+def names_a_case(name: str) -> bool:
+    """Whether a column is named for a person, a session or the like."""
+    return _names_a_person(name) or bool(_THING_NAME.fullmatch(" ".join(words_of(name))))
 
 
 def _names_a_person(name: str) -> bool:
@@ -87,7 +97,7 @@ def _is_clock(table: Table, name: str) -> bool:
     """A date that does not follow the rows, such as a birthday, is none."""
     is_named = names_time(name)
     is_stamp = is_named and "date" not in words_of(name)
-    if table.numeric_share(name) < 0.5:
+    if not table.is_numeric(name):
         cells = _filled(table, name)
         times = clock_times(cells) if len(cells) >= LEAST_ROWS else None
         return times is not None and (is_stamp or _follows_rows(times[np.isfinite(times)]))
@@ -97,13 +107,20 @@ def _is_clock(table: Table, name: str) -> bool:
     return is_stamp and (is_since_1970(values) or _step_evenly(np.sort(values)))
 
 
+def numbers_rows(table: Table, name: str) -> bool:
+    """Whether a first column is named for the rows' numbers, and tells them all apart."""
+    return name == table.names[0] and bool(_ROW_NUMBERS.fullmatch(name)) and table.frame[name].is_unique
+
+
 def _is_identifier(table: Table, name: str) -> bool:
+    if numbers_rows(table, name) and not np.nansum(table.numbers_or_nan(name) % 1):
+        return True
     words = words_of(name)
     names_an_id, names_a_thing = bool(_ID_WORDS & set(words)), bool(_THING_NAME.fullmatch(" ".join(words)))
-    if table.numeric_share(name) < 0.5:
+    if not table.is_numeric(name):
         cells = _filled(table, name)
         is_named = names_an_id or _names_a_person(name) or (names_a_thing and cells.nunique() >= LEAST_VALUES)
-        return is_named or _are_codes(cells)
+        return is_named or (_are_codes(cells) and not holds_dates(cells))
     values = _known_numbers(table, name)
     if np.isin(values, [0, 1]).all():  # a yes and a no
         return False

@@ -1,14 +1,14 @@
 """The table that gives the labels of a folder's recordings."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from snnbench.data.labelled.columns import ColumnRoles
 from snnbench.data.tables.layout import TARGET_NAMES
-from snnbench.data.tables.table import Table, fold, match_name, read_table
+from snnbench.data.tables.reading import read_table
+from snnbench.data.tables.table import Table, fold, match_name
 from snnbench.errors import InputError, listed
 
 _LABEL_FILE = re.compile(r"(.*[_ -])?labels\.(csv|tsv|txt|xlsx)", re.I)
@@ -24,7 +24,7 @@ def read_label_file(path: Path, files: list[Path], roles: ColumnRoles) -> tuple[
 
     Rows name their files, with or without the suffix; a table that names none lists them in natural order.
     """
-    table = read_table(path, raw=True)
+    table = read_table(path).without_empty_rows()
     numbers = {_stem(file.name): index for index, file in enumerate(files)}
     file_of_row = {name: table.text(name).map(lambda cell: numbers.get(_stem(cell), -1)) for name in table.names}
     named_files = {name: own[own >= 0].nunique() for name, own in file_of_row.items()}
@@ -32,7 +32,7 @@ def read_label_file(path: Path, files: list[Path], roles: ColumnRoles) -> tuple[
     others = [name for name in table.names if name != naming and not _counts_rows(table.text(name))]
     if naming:
         _check_names(table.text(naming), file_of_row[naming], files)
-        table = replace(table, frame=table.frame.iloc[file_of_row[naming].to_numpy().argsort()])
+        table = table.rows(file_of_row[naming].to_numpy().argsort())
     else:
         _check_order(table, others, files)
     if roles.target:

@@ -50,6 +50,11 @@ class Preprocessor:
         kinds = (schema.numeric if category is None else schema.categorical for category in self.category)
         return [names[index] for names, index in zip(kinds, self.column, strict=True)]
 
+    def categories(self, column: int) -> set[str]:
+        return {
+            word for own, word in zip(self.column, self.category, strict=True) if own == column and word is not None
+        }
+
     def strange(self, features: Features, schema: Schema) -> list[str]:
         """The columns in which most rows are unlike the training rows: far out of range, or of unknown categories."""
         values, names, shares = self(features), np.array(self.names(schema)), {}

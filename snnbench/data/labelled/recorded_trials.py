@@ -6,13 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
+from snnbench.data.labelled.markers import marker_channels, tags_at
 from snnbench.data.labelled.trials import TrialLayout, Trials, joined_trials
 from snnbench.data.signals.events import Epoch, Event, counted, epoch_of, spelling
 from snnbench.data.signals.loading import load_recording, short_names
 from snnbench.data.signals.preparation import Preparation
 from snnbench.data.signals.recording import ReadOptions, Recording
 from snnbench.errors import InputError, listed, located
+from snnbench.files import Data
 from snnbench.space import Array
+
+
+class NoTrialsError(InputError):
+    """None of the events that are asked for gives a trial."""
 
 
 @dataclass
@@ -25,19 +31,21 @@ class _Cutter:
     lacking: dict[str, list[str]] = field(default_factory=dict)  # the files without each
     outside: list[str] = field(default_factory=list)
 
-    def cut(self, whole: Trials, events: list[Event]) -> Trials:
+    def cut(self, whole: Trials, events: list[Event]) -> tuple[Trials, list[float]]:
+        """The trials, and their events' times."""
         (name,), (samples,), offset = whole.names, whole.series, whole.epochs[0].start
         rate = whole.layout.filtered_rate
-        epochs, names = [], []
+        epochs, names, times = [], [], []
         for event in self._asked(name, events):
             epoch, place = epoch_of(event, self.preparation.window, rate), f"{name}@{round(event.onset, 4):.10g}"
             if offset <= epoch.start <= offset + len(samples) - epoch.length:
                 epochs.append(epoch)
                 names.append(place)
+                times.append(event.onset)
             else:
                 self.outside.append(place)
         series = [samples[epoch.start - offset :][: epoch.length].copy() for epoch in epochs]
-        return replace(whole, series=series, names=names, epochs=epochs, sources=whole.sources * len(epochs))
+        return replace(whole, series=series, names=names, epochs=epochs, sources=whole.sources * len(epochs)), times
 
     def _asked(self, file: str, events: list[Event]) -> list[Event]:
         known, labels = {event.name for event in events}, {}
@@ -61,15 +69,19 @@ class _Cutter:
 
 
 def _events_found(names: Sequence[str]) -> str:
-    return f"The events are: {counted(names)}." if names else "There are no annotations, and no column of labels."
+    return (
+        f"The events are: {counted(names)}."
+        if names
+        else "There are no annotations, and no column of labels; --target names one."
+    )
 
 
 def events_hint(file: Path, options: ReadOptions) -> str:
     return _events_found([event.name for event in load_recording(file, options).events()])
 
 
-def recorded_trials(files: Sequence[Path], options: ReadOptions) -> Trials:
-    """With events, a trial's label is its event's name."""
+def recorded_trials(files: Sequence[Path], options: ReadOptions, group: str | None = None) -> Trials:
+    """With events, a trial's label is its event's name. `group` is a column to keep among the tags."""
     preparation, names = options.preparation, short_names(files)
     if not files:
         raise InputError("no recordings were found here.")
@@ -82,11 +94,20 @@ def recorded_trials(files: Sequence[Path], options: ReadOptions) -> Trials:
             recording = load_recording(file, options)
             trials = _whole(recording, names[file], file, options)
             if parts:
-                trials = replace(trials, series=trials.like(parts[0].layout), layout=parts[0].layout)
-            parts.append(cutter.cut(trials, recording.events()) if preparation.events else trials)
+                first = parts[0].layout
+                extra = [name for name in trials.layout.channels if name not in first.channels and not name.isdecimal()]
+                left_out = [*trials.left_out, *(f"channel '{name}' (not in {names[files[0]]})" for name in extra)]
+                trials = replace(trials, series=trials.like(first), layout=first, left_out=left_out)
+            events, times = recording.events() if preparation.events else [], [0.0]
+            if preparation.events:
+                trials, times = cutter.cut(trials, events)
+            tags = tags_at(recording, times, group)
+            may_hide = (preparation.events or preparation.filters) and not options.channels
+            markers = marker_channels(recording, events) if may_hide else set()
+            parts.append(replace(trials, tags=tags, markers=markers | tags.keys() if preparation.events else markers))
     trials = joined_trials(parts)
     if not trials.series:
-        raise InputError(" ".join(["no trial is left:", *cutter.notes()]))
+        raise NoTrialsError(" ".join(["no trial is left:", *cutter.notes()]))
     labels = [str(epoch.label) for epoch in trials.epochs] if preparation.events else None
     return replace(trials, labels=labels, notes=cutter.notes())
 
@@ -96,7 +117,8 @@ def _whole(recording: Recording, name: str, file: Path, options: ReadOptions) ->
     if len({channel.rate for channel in channels}) > 1:
         raise InputError("its channels differ in rate. Bring them to one with --resample, or choose with --channel.")
     samples = _side_by_side([channel.samples() for channel in channels])
-    reading = {"channels": options.channels, "channels_in": options.channels_in, "fill_gaps": options.fill_gaps}
+    reading: Data = {"channels": options.channels, "channels_in": options.channels_in, "fill_gaps": options.fill_gaps}
+    reading["table"] = {key: value for key, value in vars(options.table).items() if value}
     stretch = {} if options.preparation.events else {"start": options.start, "stop": options.stop}
     layout = TrialLayout(
         [channel.name for channel in channels],
@@ -106,7 +128,9 @@ def _whole(recording: Recording, name: str, file: Path, options: ReadOptions) ->
         units=[channel.unit for channel in channels],
     )
     epoch = Epoch(None, channels[0].start, len(samples))
-    return Trials([samples], [name], layout, files=recording.files, epochs=[epoch], sources=[file])
+    return Trials(
+        [samples], [name], layout, files=recording.files, epochs=[epoch], sources=[file], left_out=recording.left_out
+    )
 
 
 def _side_by_side(channels: list[Array]) -> Array:

@@ -40,8 +40,7 @@ def series_set(name: str, train: Trials, test: Trials | None = None) -> SeriesSe
     if left_out := [*layout.left_out, *(f"channel {own}" for own in channels if own not in layout.channels)]:
         notes.append(f"left out as identifiers or clocks: {listed(left_out)}.")
     has_epochs = bool(layout.preparation.events) and all(part.epochs for part in parts)
-    are_events = has_epochs and train.labels == [epoch.label for epoch in train.epochs]
-    y, classes = number_classes([label for part in parts for label in part.labels or ()], keep_case=are_events)
+    y, classes = number_classes([label for part in parts for label in part.labels or ()], train.letters_differ)
     dataset = SeriesSet(
         name=name,
         y=y,

@@ -21,7 +21,7 @@ class Split:
 
 
 def hold_out(dataset: Dataset[object], test_share: float, validation_share: float | None, seed: int) -> Split:
-    """Every class has training rows. Without groups, it has validation and test rows too."""
+    """Every class has training rows. Without groups, it has validation and test rows too, if it has enough."""
     rng, rows = np.random.default_rng(seed), np.arange(len(dataset.y))
     if dataset.test_rows:
         rest, test = np.split(rows, [-dataset.test_rows])
@@ -71,16 +71,20 @@ def _held_back(
     dataset: Dataset[object], rows: Array, share: float, keep: int, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """The rows that stay, in at least `keep` groups, and about a `share` of each class. A lone row is a group."""
+    is_rare = (np.bincount(dataset.y[rows], minlength=len(dataset.classes)) <= keep)[dataset.y[rows]]
     groups = np.unique(rows if dataset.groups is None else dataset.groups[rows], return_inverse=True)[1]
     counts = np.zeros((groups.max() + 1, len(dataset.classes)), np.int32)
     np.add.at(counts, (groups, dataset.y[rows]), 1)
-    by_class = [np.flatnonzero(counts.argmax(axis=1) == label) for label in range(len(dataset.classes))]
+    common = np.unique(dataset.y[rows[~is_rare]])  # the others are too small to hold any back
+    free = np.setdiff1d(np.arange(len(counts)), groups[is_rare])
+    counts = counts[np.ix_(free, common)]
+    by_class = [np.flatnonzero(counts.argmax(axis=1) == label) for label in range(len(common))]
     have_one_class = counts.max(axis=1).sum() >= 0.9 * len(rows)
     if have_one_class and min(map(len, by_class)) > keep:
         held = np.concatenate([rng.permutation(own)[: _held_count(len(own), share, keep)] for own in by_class])
     else:
         held = _closest_draw(counts, share, keep, rng)
-    is_held = np.isin(groups, held)
+    is_held = np.isin(groups, free[held])
     return rows[~is_held], rows[is_held]
 
 
@@ -98,7 +102,7 @@ def _closest_draw(counts: Array, share: float, keep: int, rng: np.random.Generat
     for size in range(least, min(least + len(totals), len(counts) - keep + 1)):
         for _ in range(GROUP_DRAWS):
             draw = rng.permutation(len(counts))[:size]
-            shares = counts[draw].sum(axis=0) / totals
+            shares = counts[draw].sum(axis=0) / np.maximum(totals, 1)
             flaws = int((shares == 0).sum()), np.abs(shares - share).max()  # missing classes, and the gap
             if flaws < best_flaws and (shares < 1).all():
                 best, best_flaws = draw, flaws

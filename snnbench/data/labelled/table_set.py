@@ -15,13 +15,14 @@ from snnbench.data.labelled.columns import (
     Schema,
     read_features,
     read_groups,
-    read_labels,
     read_schema,
+    target_in,
     with_schema_names,
 )
 from snnbench.data.labelled.dataset import Dataset, Groups, number_classes
+from snnbench.data.labelled.labels import as_known, check_not_a_quantity, labelled_rows
 from snnbench.data.tables.table import Table
-from snnbench.errors import InputError, located
+from snnbench.errors import InputError, listed, located
 from snnbench.space import Array
 
 
@@ -48,22 +49,39 @@ class TableSet(Dataset[Features]):
         return self.grouped(groups, firsts, has_copies and copies.are_expected(firsts, [*numbers.T, *words.T]), places)
 
 
+def _as_in_training(labels: pd.Series, training: pd.Series) -> pd.Series:
+    labels = as_known(labels, set(training))
+    if (new := ~labels.str.casefold().isin(training.str.casefold())).any():
+        raise InputError(
+            f"no training row is labelled {listed(map(repr, labels[new].unique()), 6)}, as on line {new.idxmax()}. "
+            f"The classes are: {listed(training.unique(), 6)}."
+        )
+    return labels
+
+
 def read_table_set(name: str, tables: dict[str, Table], roles: ColumnRoles) -> TableSet:
     """From a table and, if there is a second, its test rows. The keys name them in messages."""
     first = next(iter(tables))
     with located(first):
-        schema, identifiers = read_schema(tables[first], roles)
+        target = target_in(tables[first], roles)
+        training, own, notes = labelled_rows(tables[first], target)
+        check_not_a_quantity(own, target, training.mark)
+        tables = tables | {first: training}
+        schema, identifiers = read_schema(training, roles)
         group = roles.group_in(tables[first]) if roles.group else identifiers.group
     parts: list[Features] = []
-    labels: list[pd.Series] = []
+    labels = [own]
     group_of_row: list[str] = []
     for place, table in tables.items():
         with located(place):
             table = with_schema_names(table, schema) if parts else table
             if schema.target not in table.names:
                 raise InputError(f"the test rows have no column '{schema.target}' of labels.")
+            if parts:
+                table, own, skipped = labelled_rows(table, schema.target)
+                labels.append(_as_in_training(own, labels[0]))
+                notes += [f"{place}: {note}" for note in skipped]
             parts.append(read_features(table, schema))
-            labels.append(read_labels(table, schema.target))
             group_of_row += read_groups(table, group, required=bool(roles.group))
     y, classes = number_classes(pd.concat(labels))
     dataset = TableSet(
@@ -71,7 +89,8 @@ def read_table_set(name: str, tables: dict[str, Table], roles: ColumnRoles) -> T
         y=y,
         classes=classes,
         test_rows=sum(map(len, parts[1:])),
-        notes=tuple(identifiers.notes),
+        notes=(*notes, *identifiers.notes, *schema.notes),
+        shape=training.shape,
         schema=schema,
         features=Features(np.concatenate([p.numbers for p in parts]), np.concatenate([p.words for p in parts])),
     )

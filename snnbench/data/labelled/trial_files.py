@@ -5,19 +5,26 @@ import warnings
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from snnbench.data.labelled.columns import ColumnRoles, read_labels
+import pandas as pd
+
+from snnbench.data.arrays import ARRAY_FILES, read_examples
+from snnbench.data.labelled.columns import ColumnRoles
 from snnbench.data.labelled.file_names import NamePattern, folder_labels
 from snnbench.data.labelled.identifiers import find_identifiers
 from snnbench.data.labelled.label_files import label_file_in, read_label_file
-from snnbench.data.labelled.recorded_trials import events_hint, recorded_trials
+from snnbench.data.labelled.labels import required_labels
+from snnbench.data.labelled.recorded_trials import NoTrialsError, events_hint, recorded_trials
 from snnbench.data.labelled.trial_text import read_rows, read_ts, read_unlabelled_rows, with_groups
-from snnbench.data.labelled.trials import TrialLayout, Trials
+from snnbench.data.labelled.trials import TrialLayout, Trials, trials_of
+from snnbench.data.signals.channel import in_rows
 from snnbench.data.signals.formats import FORMATS
+from snnbench.data.signals.from_devices import wfdb_header
 from snnbench.data.signals.loading import is_glob, recording_files
 from snnbench.data.signals.recording import ReadOptions
-from snnbench.data.tables.table import read_table
+from snnbench.data.tables.reading import read_table
+from snnbench.data.tables.table import AS_FOUND, TableOptions, table_of
 from snnbench.errors import InputError, InputWarning, located
-from snnbench.files import format_of
+from snnbench.files import Data, format_of
 
 _UCR_FILE = re.compile(r".*_(TRAIN|TEST)\.(txt|tsv)(\.\w+)?")
 
@@ -38,38 +45,69 @@ def holds_series(path: Path) -> bool:
 def _holds_recordings(path: Path) -> bool:
     """Whether it cannot be a table."""
     kind = FORMATS.get(format_of(path))
-    is_wfdb = Path(f"{path}.hea").is_file() or (format_of(path) == ".dat" and path.with_suffix(".hea").is_file())
+    is_wfdb = Path(f"{path}.hea").is_file() or bool(format_of(path) in (".dat", ".mat") and wfdb_header(path))
     return path.is_dir() or is_glob(path) or is_wfdb or bool(kind and not kind.may_be_matrix)
 
 
 def read_trials(path: Path, labelling: Labelling, options: ReadOptions, training: Trials | None = None) -> Trials:
     """Test trials take the roles of their columns from the `training` trials."""
-    roles = labelling.roles
     with located(path):
         if format_of(path) != ".ts" and (_holds_recordings(path) or options.preparation.events):
-            return _recordings(path, labelling, options, training)
-        if labelling.file or labelling.names or options.channels_in or options.fill_gaps:
-            raise InputError("--labels, --names, --channels-in and --fill-gaps are for recordings, one a file.")
-        if format_of(path) != ".ts":
-            return replace(read_rows(read_table(path, options.part), roles, training), files=[path]).taken(options)
-        if roles.group or roles.target:
-            raise InputError("a .ts file has no columns, so it takes neither --target nor --group.")
-        return replace(read_ts(path), files=[path]).taken(options)
+            trials = _recordings(path, labelling, options, training)
+        else:
+            trials = replace(_one_file(path, labelling, options, training), files=[path]).taken(options)
+    trials.say_read(path)
+    return trials
+
+
+def _one_file(path: Path, labelling: Labelling, options: ReadOptions, training: Trials | None) -> Trials:
+    roles = labelling.roles
+    if labelling.file or labelling.names or options.fill_gaps:
+        raise InputError("--labels, --names and --fill-gaps are for recordings, one a file.")
+    if format_of(path) not in (".ts", *ARRAY_FILES):
+        if options.channels_in:
+            raise InputError("each row is one series here, so --channels-in does not apply.")
+        return read_rows(read_table(path, options.part, options.table), roles, training)
+    if roles.group or roles.target:
+        raise InputError("this file has no columns, so it takes neither --target nor --group.")
+    return read_ts(path) if format_of(path) == ".ts" else _of_arrays(path, options)
+
+
+def _of_arrays(path: Path, options: ReadOptions) -> Trials:
+    x, y = read_examples(path, options.part)
+    x = x.swapaxes(1, 2) if x.ndim == 3 and in_rows(x.shape[1], x.shape[2], options.channels_in) else x
+    trials = trials_of(list(x.astype(float)), None if y is None else list(table_of(y[:, None]).text("0")))
+    return replace(trials, layout=replace(trials.layout, label_column="y"))
 
 
 def read_unlabelled(path: Path, layout: TrialLayout, asked: ReadOptions) -> Trials:
-    """New trials for a model, read as its own were. A table holds one a row if the training table did."""
+    """New trials for a model, read as its own were. A file holds many if the training file did."""
     preparation = replace(layout.preparation, events=asked.preparation.events or layout.preparation.events)
-    options = replace(asked, **layout.reading, assumed_rate=layout.rate, preparation=preparation)
+    if preparation.events == ("none",):
+        preparation = replace(preparation, events=(), window=None)
+    table = TableOptions(**layout.reading.get("table", {})) if asked.table == AS_FOUND else asked.table
+    kept: Data = layout.reading | {"table": table}
+    options = replace(asked, **kept, assumed_rate=layout.rate, preparation=preparation)
     with located(path):
         if format_of(path) == ".ts":
-            return read_ts(path).taken(options)
-        if layout.label_column is not None and not _holds_recordings(path):
-            return read_unlabelled_rows(read_table(path, options.part), layout).taken(options)
-        trials = recorded_trials(recording_files(path), options)
+            trials = read_ts(path).taken(options)
+        elif layout.label_column is None or _holds_recordings(path):
+            trials = _new_recordings(path, options)
+        elif format_of(path) in ARRAY_FILES:
+            trials = _of_arrays(path, options).taken(options)
+        else:
+            trials = read_unlabelled_rows(read_table(path, options.part, options.table), layout).taken(options)
+    trials.say_read(path)
     for note in trials.notes:
         warnings.warn(note, InputWarning, stacklevel=1)
     return trials
+
+
+def _new_recordings(path: Path, options: ReadOptions) -> Trials:
+    try:
+        return recorded_trials(recording_files(path), options)
+    except NoTrialsError as error:
+        raise InputError(f"{error} --event names others, and `--event none` takes each file as one trial.") from None
 
 
 def _recordings(path: Path, labelling: Labelling, options: ReadOptions, training: Trials | None) -> Trials:
@@ -78,8 +116,8 @@ def _recordings(path: Path, labelling: Labelling, options: ReadOptions, training
     if labelling.file and (has_events or names_label):
         raise InputError(f"{'--event' if has_events else '--names'} gives the labels, so drop --labels.")
     table = None if has_events or names_label else labelling.file or (label_file_in(path) if path.is_dir() else None)
-    if not table and ((not roles.wants_no_groups and roles.group) or (roles.target and not has_events)):
-        raise InputError("--group and --target name columns of a label file, and none is used. See --names.")
+    if roles.target and not (table or has_events):
+        raise InputError("--target names a column of a label file or of events, and neither is used. See --event.")
 
     files = [file for file in recording_files(path) if not (table and file.resolve() == table.resolve())]
     files, notes = pattern.fitting(files) if pattern else (files, [])
@@ -87,20 +125,34 @@ def _recordings(path: Path, labelling: Labelling, options: ReadOptions, training
     if not (table or has_events or names_label or folders):
         remedies = "--event, --names, one sub-folder a class, or a table of them with --labels"
         raise InputError(f"these recordings have no labels. Give {remedies}. {events_hint(files[0], options)}")
-    trials = recorded_trials(files, options)
-    trials = replace(trials, labels=folders or trials.labels, notes=[*notes, *trials.notes])
+    trials = recorded_trials(files, options, roles.group)
+    trials = replace(trials, labels=folders or trials.labels, notes=[*notes, *trials.notes], letters_differ=not table)
     if table:
         trials = _with_label_file(trials, table, roles, training)
-    elif has_events and not roles.wants_no_groups and (training.groups if training else len(set(trials.sources)) > 1):
-        note = "each file is a group: no split parts its trials. `--group none` would."
-        trials = replace(trials, groups=[str(file.resolve()) for file in trials.sources], group_note=note)
+    elif not (roles.wants_no_groups or (pattern and pattern.has("group"))):
+        trials = _with_own_groups(trials, roles, training)
     return _with_names(trials, pattern, roles) if pattern else trials
+
+
+def _with_own_groups(trials: Trials, roles: ColumnRoles, training: Trials | None) -> Trials:
+    """From a column of the recordings; or else, if events cut several files, from the files."""
+    if trials.tags:
+        table = table_of(pd.DataFrame(trials.tags))
+        found = training.group_found_in if training else find_identifiers(table, table.names, has_clocks=False).group
+        if roles.group or found:
+            return with_groups(trials, table, roles, found)
+    if roles.group:
+        raise InputError(f"the recordings have no column '{roles.group}'. For groups in their names, see --names.")
+    if not (trials.layout.preparation.events and (training.group_note if training else len(set(trials.sources)) > 1)):
+        return trials
+    note = "each file is a group: no split parts its trials. `--group none` would."
+    return replace(trials, groups=[str(file.resolve()) for file in trials.sources], group_note=note)
 
 
 def _with_label_file(trials: Trials, path: Path, roles: ColumnRoles, training: Trials | None) -> Trials:
     with located(path):
         table, target = read_label_file(path, trials.sources, roles)
-        trials = replace(trials, labels=list(read_labels(table, target)), files=[*trials.files, path])
+        trials = replace(trials, labels=list(required_labels(table, target)), files=[*trials.files, path])
         found = find_identifiers(table, [name for name in table.names if name != target]).group
         return with_groups(trials, table, roles, training.group_found_in if training else found)
 

@@ -6,17 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from snnbench.data.labelled.columns import ColumnRoles, read_groups, read_labels
+from snnbench.data.labelled.columns import ColumnRoles, read_groups
 from snnbench.data.labelled.identifiers import find_identifiers
+from snnbench.data.labelled.labels import labelled_rows, labels_in
 from snnbench.data.labelled.trials import TrialLayout, Trials, trials_of
 from snnbench.data.tables.layout import TARGET_NAMES
-from snnbench.data.tables.table import Table, fold, match_name
+from snnbench.data.tables.table import ROW_NAMES, Table, fold, match_name
 from snnbench.errors import InputError
-from snnbench.files import as_text, read_bytes
+from snnbench.files import read_text
 
 
 def read_ts(path: Path) -> Trials:
-    lines = [(n, line.strip()) for n, line in enumerate(as_text(read_bytes(path)).splitlines(), 1) if line.strip()]
+    lines = [(n, line.strip()) for n, line in enumerate(read_text(path).splitlines(), 1) if line.strip()]
     tags = {words[0]: words[1:] for _, line in lines if line.startswith("@") for words in [line.lower().split()]}
     if "@data" not in tags or tags.get("@timestamps") == ["true"]:
         raise InputError("a .ts file needs a line @data, and series without timestamps.")
@@ -38,14 +39,22 @@ def read_ts(path: Path) -> Trials:
 def _rows(table: Table, target: str | None, left_out: Sequence[str]) -> Trials:
     """One series a row, as in the UCR archive."""
     values = np.column_stack([table.numbers(name) for name in table.names if name != target and name not in left_out])
-    labels = list(read_labels(table, target)) if target else None
+    labels = list(labels_in(table, target)) if target else None
     trials = trials_of(list(values), labels, [f"line {line}" for line in table.frame.index])
-    return replace(trials, layout=replace(trials.layout, label_column=target, left_out=left_out))
+    return replace(
+        trials, layout=replace(trials.layout, label_column=target, left_out=left_out), left_out=list(table.left_out)
+    )
 
 
 def read_rows(table: Table, roles: ColumnRoles, training: Trials | None) -> Trials:
-    usual = next((name for name in table.names if fold(name) in TARGET_NAMES), table.names[0])
+    first = next(name for name in table.names if name != ROW_NAMES)
+    usual = next((name for name in table.names if fold(name) in TARGET_NAMES), next(iter(table.codes), first))
     target = match_name("target column", roles.target or usual, table.names)
+    table, _, notes = labelled_rows(table, target)
+    return replace(_labelled(table, target, roles, training), notes=notes)
+
+
+def _labelled(table: Table, target: str, roles: ColumnRoles, training: Trials | None) -> Trials:
     if training:
         return with_groups(_rows(table, target, training.layout.left_out), table, roles, training.group_found_in)
     found = find_identifiers(table, [name for name in table.names if name != target])
@@ -56,9 +65,9 @@ def read_rows(table: Table, roles: ColumnRoles, training: Trials | None) -> Tria
 def read_unlabelled_rows(table: Table, layout: TrialLayout) -> Trials:
     column = next((name for name in table.names if fold(name) == fold(str(layout.label_column))), None)
     # Without a header, labels show by being whole numbers or words.
-    if column and not table.has_header and table.numeric_share(column) == 1 and (table.numbers(column) % 1).any():
+    if column and not table.has_header and table.is_numeric(column) and (table.numbers(column) % 1).any():
         column = None
-    return _rows(table, column, layout.left_out)
+    return _rows(table, column, [*layout.left_out, ROW_NAMES])
 
 
 def with_groups(trials: Trials, table: Table, roles: ColumnRoles, found: str | None) -> Trials:

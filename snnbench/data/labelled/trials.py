@@ -10,15 +10,17 @@ import pandas as pd
 
 from snnbench.data.labelled.dataset import LARGEST_INPUT
 from snnbench.data.labelled.identifiers import clock_channels, find_identifiers, group_names, tag_channels
-from snnbench.data.signals.channel import Channel, held
+from snnbench.data.signals.channel import MOST_CHANNELS, Channel, held
 from snnbench.data.signals.events import Epoch
 from snnbench.data.signals.mel import FRAME_RATE, band_names, log_mel
 from snnbench.data.signals.preparation import UNPREPARED, Preparation
 from snnbench.data.signals.recording import ReadOptions
 from snnbench.data.tables.table import match_name, table_of
-from snnbench.errors import InputError
+from snnbench.errors import InputError, listed, say_read
 from snnbench.files import Data
 from snnbench.space import Array
+
+_VOLTS = {"v": 1, "volt": 1, "mv": 1e-3, "uv": 1e-6, "nv": 1e-9}
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,11 @@ class Trials:
     files: list[Path] = field(default_factory=list)  # all that were read
     sources: list[Path] = field(default_factory=list)  # each trial's recording, if it has one
     epochs: list[Epoch] = field(default_factory=list)  # and its place in that
-    notes: list[str] = field(default_factory=list)  # on what was left out
+    tags: dict[str, list[str]] = field(default_factory=dict)  # each trial's cell in columns such as `subject`
+    markers: set[str] = field(default_factory=set)  # channels that were seen to be no measurements while still raw
+    letters_differ: bool = False  # whether the labels A and a are two classes
+    notes: list[str] = field(default_factory=list)  # on trials that were left out
+    left_out: list[str] = field(default_factory=list)  # lines and columns of their files
 
     def taken(self, options: ReadOptions) -> "Trials":
         """The channels and the stretch that are asked for, filtered, of trials that came without recordings."""
@@ -97,7 +103,15 @@ class Trials:
         series = (
             [preparation.filtered(trial, rate or 1) for trial in self.series] if preparation.filters else self.series
         )
-        return replace(self, series=series, layout=replace(self.layout, rate=rate, preparation=preparation))
+        clocks = {self.layout.channels[i] for i in clock_channels(self.series)} if preparation.filters else set()
+        layout = replace(self.layout, rate=rate, preparation=preparation)
+        return replace(self, series=series, layout=layout, markers=clocks)
+
+    def say_read(self, place: object) -> None:
+        lengths, rate = sorted({min(map(len, self.series)), max(map(len, self.series))}), self.layout.filtered_rate
+        channels = f"{len(self.layout.channels)} channel(s) ({listed(self.layout.channels, 4)})"
+        samples = " to ".join(map(str, lengths)) + " samples" + (f" at {rate:g} Hz" if rate else "")
+        say_read(place, f"{len(self.series)} trial(s) of {channels} and {samples}", self.left_out)
 
     def as_channels(self, labels: Sequence[str | float | None]) -> list[Channel]:
         """As an encoder gets them: each channel with its trials end to end."""
@@ -115,10 +129,12 @@ class Trials:
     def measurements(self) -> "Trials":
         """Without the channels that are clocks or tags, unless all are. A tag that names a subject gives the groups."""
         channels, tags = self.layout.channels, tag_channels(self.series)
-        left_out = sorted({*clock_channels(self.series), *tags})
+        marked = [index for index, name in enumerate(channels) if name in self.markers]
+        left_out = sorted({*clock_channels(self.series), *tags, *marked})
         if not 0 < len(left_out) < len(channels):
             return self
-        kept = replace(self.layout, channels=[name for i, name in enumerate(channels) if i not in left_out], units=())
+        names, units = ([x for i, x in enumerate(own) if i not in left_out] for own in (channels, self.layout.units))
+        kept = replace(self.layout, channels=names, units=units)
         trials = replace(self, series=[np.delete(trial, left_out, axis=1) for trial in self.series], layout=kept)
         if self.groups is not None or not tags:
             return trials
@@ -136,7 +152,9 @@ class Trials:
             )
         if not (all(map(str.isdecimal, own)) or all(map(str.isdecimal, wanted.channels))):
             order = [own.index(match_name("channel", name, own)) for name in wanted.channels]
-            return [trial[:, order] for trial in self.series]
+            units = [self.layout.units[index] for index in order] if self.layout.units else []
+            factors = list(map(_unit_factor, wanted.channels, units, wanted.units)) or 1
+            return [trial[:, order] * factors for trial in self.series]
         trials = self.measurements() if len(own) > len(wanted.channels) else self
         if len(trials.layout.channels) != len(wanted.channels):
             raise InputError(
@@ -145,11 +163,23 @@ class Trials:
         return trials.series
 
 
+def _unit_factor(channel: str, own: str, wanted: str) -> float:
+    """Voltages are converted. A unit that is not stated is taken to be the wanted one."""
+    own, wanted = (unit.casefold().replace("\u03bc", "u") for unit in (own, wanted))
+    if own in _VOLTS and wanted in _VOLTS:
+        return _VOLTS[own] / _VOLTS[wanted]
+    if own and wanted and own != wanted:
+        raise InputError(f"channel '{channel}' is in {own} here, but in {wanted} in the training trials. Convert it.")
+    return 1
+
+
 def joined_trials(parts: Sequence[Trials]) -> Trials:
     """Unlabelled trials from recordings of one layout, as one set."""
-    lists = ("series", "names", "files", "sources", "epochs", "notes")
+    lists = ("series", "names", "files", "sources", "epochs", "notes", "left_out")
     joined: Data = {name: [item for part in parts for item in getattr(part, name)] for name in lists}
-    return replace(parts[0], **joined)
+    shared = [name for name in parts[0].tags if all(name in part.tags for part in parts)]
+    tags = {name: [cell for part in parts for cell in part.tags[name]] for name in shared}
+    return replace(parts[0], **joined, tags=tags, markers=set.intersection(*(part.markers for part in parts)))
 
 
 def _checked(series: Array, place: str) -> Array:
@@ -180,4 +210,6 @@ def trials_of(series: list[Array], labels: list[str] | None = None, places: list
     for one, place in zip(series, places, strict=True):
         if one.shape[1] != series[0].shape[1]:
             raise InputError(f"{place} has {one.shape[1]} channel(s), but {places[0]} has {series[0].shape[1]}.")
+    if series[0].shape[1] > MOST_CHANNELS:
+        raise InputError(f"these trials have {series[0].shape[1]:,} channels; the limit is {MOST_CHANNELS:,}.")
     return Trials(series, places, TrialLayout([str(index) for index in range(series[0].shape[1])]), labels)

@@ -13,6 +13,7 @@ from snnbench.data.signals.preparation import UNPREPARED, Preparation
 from snnbench.errors import InputError
 from snnbench.space import Array
 
+MOST_CHANNELS = 10_000
 LARGEST_SAMPLE = 1e100  # squares of larger samples would overflow when summed
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,11 +29,13 @@ class Epoch:
     length: int
 
 
-def runs_of(names: Array, rate: float | None) -> list[Event]:
-    """One event for each stretch of samples that have the same name, unless it is empty."""
-    starts = np.flatnonzero(np.r_[True, names[1:] != names[:-1]]).tolist()
-    runs = zip(starts, [*starts[1:], len(names)], strict=True)
-    return [Event(str(names[a]), a / (rate or 1), (b - a) / (rate or 1)) for a, b in runs if str(names[a])]
+def runs_of(names: Array, rate: float | None, samples: Array | None = None) -> list[Event]:
+    """One event for each stretch of equal names that are not empty. `samples` places them, if not one each."""
+    starts = np.flatnonzero(np.r_[True, names[1:] != names[:-1]])
+    edges = np.append(starts, len(names))
+    times = ((edges if samples is None else samples[edges]) / (rate or 1)).tolist()
+    runs = zip(map(str, names[starts]), pairwise(times), strict=True)
+    return [Event(name, begin, end - begin) for name, (begin, end) in runs if name]
 
 
 def counted(names: Sequence[str]) -> str:
@@ -41,7 +44,7 @@ def counted(names: Sequence[str]) -> str:
 
 def spelling(asked: str, known: set[str]) -> str | None:
     """The known name that is meant. A single letter keeps its case, since WFDB has both A and a."""
-    close = [name for name in known if _loose(name) == _loose(asked)]
+    close = [name for name in known if _loose(asked) in (_loose(name), _loose(name.rpartition("/")[2]))]
     return asked if asked in known else close[0] if len(close) == 1 else None
 
 
@@ -49,7 +52,7 @@ def _loose(name: str) -> str | float:
     try:
         return float(name)
     except ValueError:
-        return name if len(name) == 1 else " ".join(name.casefold().split())
+        return name if len(name) == 1 else "".join(name.casefold().split())
 
 
 def epoch_of(event: Event, window: tuple[float, float] | None, rate: float | None) -> Epoch:

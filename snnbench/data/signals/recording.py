@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from snnbench.data.signals.channel import Channel
 from snnbench.data.signals.events import EDGE, Event
 from snnbench.data.signals.preparation import UNPREPARED, Preparation
-from snnbench.data.tables.table import match_name
+from snnbench.data.tables.table import AS_FOUND, TableOptions, match_name
+from snnbench.errors import listed
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class ReadOptions:
 
     channels_in: str | None = None  # "rows" or "columns"
     part: str | None = None  # a workbook's sheet, or a variable of a MAT or NPZ file
+    table: TableOptions = AS_FOUND
     channels: Sequence[str] | None = None
     rate: float | None = None  # Hz; it wins over the file's
     assumed_rate: float | None = None  # if the file has none
@@ -30,6 +33,9 @@ class Recording:
     channels: list[Channel]
     events: Callable[[], list[Event]] = list  # read on demand
     files: list[Path] = field(default_factory=list)  # all that it is read from
+    columns: dict[str, Callable[[], list[Event]]] = field(default_factory=dict)  # a table's, as runs of equal cells
+    rate_source: str = ""  # if a header does not simply have it
+    left_out: list[str] = field(default_factory=list)  # each with its reason
 
     def selected(self, options: ReadOptions) -> "Recording":
         """The channels and the stretch that are asked for, as they are recorded."""
@@ -40,16 +46,29 @@ class Recording:
             channel = replace(channel, rate=options.rate or channel.rate or options.assumed_rate)
             chosen.append((channel.filled() if options.fill_gaps else channel).cut(options.start, options.stop))
 
-        def events() -> list[Event]:
-            own_rate = originals[0].rate or 1
-            stretch = own_rate / (chosen[0].rate or 1)
-            return [
-                Event(event.name, event.onset * stretch, event.duration * stretch)
-                for event in self.events()
-                if options.start <= max(event.onset * own_rate + EDGE, 0) < (options.stop or float("inf"))
-            ]
+        own_rate = originals[0].rate or 1
+        stretch = own_rate / (chosen[0].rate or 1)
 
-        return replace(self, channels=chosen, events=events)
+        def timed(read: Callable[[], list[Event]]) -> list[Event]:
+            return [Event(event.name, event.onset * stretch, event.duration * stretch) for event in read()]
+
+        def events() -> list[Event]:
+            first, end = options.start, options.stop or float("inf")
+            return [e for e in timed(self.events) if first <= max(e.onset / stretch * own_rate + EDGE, 0) < end]
+
+        columns: dict[str, Callable[[], list[Event]]] = {
+            name: partial(timed, runs) for name, runs in self.columns.items()
+        }
+        rate_source = "" if options.rate else self.rate_source
+        return replace(self, channels=chosen, events=events, columns=columns, rate_source=rate_source)
+
+    def describe(self, length: int) -> str:
+        """In a few words. `length` is its last channel's."""
+        rates = listed(dict.fromkeys(f"{channel.rate:g}" for channel in self.channels if channel.rate))
+        pace = f"at {rates} Hz {self.rate_source}".strip() if rates else "with no known rate"
+        return (
+            f"{len(self.channels)} channel(s) ({listed((c.name for c in self.channels), 4)}), {length} samples {pace}"
+        )
 
     def inputs(self, preparation: Preparation) -> list[Channel]:
         """Its whole channels as an encoder gets them."""

@@ -2,23 +2,29 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from snnbench.errors import InputError
+from snnbench.space import Array
 
-GAPS = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-", "."})
+GAPS = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-", ".", "--", "unknown", "missing"})
+_SHEET_ERROR = re.compile(r"#+|#(div/0|value|ref|num|null)!|#name\?")  # a spreadsheet writes these for a lost number
 _GROUPING = "[ '\u2019\u00a0\u202f\u2009]"
 _MINUS = "\u2212"
 _NUMERIC = re.compile(
     rf"[+\-{_MINUS}]?((\d+([.,]\d+|{_GROUPING}\d{{3}})*[.,]?|[.,]\d+)(e[+\-{_MINUS}]?\d+)?\s?%?|inf(inity)?)", re.I
 )
-_DRESSED = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-|-?[$\u20ac\u00a3] ?-?\d[\d.,]*|-?\d+[.,]\d+ ?[^\d\s]{1,4}")
+_DRESSED = re.compile(
+    r"[<>] ?\d[\d.,]*|\(\d[\d.,]*\)|\d[\d.,]*-|-?[$\u20ac\u00a3] ?-?\d[\d.,]*|-?\d+[.,]\d+ ?[^\d\s]{1,4}"
+)
 _POINT = r"[+-]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][+-]?\d+)?%?"  # 1,234.5
 _COMMA = r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][+-]?\d+)?%?"  # 1.234,5
 
 
 def is_gap(cell: str) -> bool:
-    return cell.strip().casefold() in GAPS
+    cell = cell.strip().casefold()
+    return cell in GAPS or bool(_SHEET_ERROR.fullmatch(cell))
 
 
 def looks_numeric(cell: str) -> bool:
@@ -26,7 +32,7 @@ def looks_numeric(cell: str) -> bool:
 
 
 def meant_as_number(cell: str) -> bool:
-    """Also (1.5), 1.5-, $3 and 2.5 mV: refused as numbers, but never taken for words."""
+    """Also (1.5), 1.5-, $3, <0.5 and 2.5 mV: refused as numbers, but never taken for words."""
     return looks_numeric(cell) or bool(_DRESSED.fullmatch(cell))
 
 
@@ -53,9 +59,11 @@ def decimal_mark(cells: pd.Series, separator: str) -> str:
     )
 
 
-def parse(cells: pd.Series, mark: str) -> pd.Series:
-    """Floats from a Series of numeric text. What does not fit the decimal mark becomes NaN."""
-    cells = tidy(cells)
+def parse(cells: pd.Series, mark: str) -> Array:
+    """Floats from a Series of text. What is no number with this decimal mark becomes NaN."""
+    which, distinct = cells.factorize()
+    cells = pd.Series([cell if looks_numeric(cell) else "nan" for cell in distinct], dtype=str).pipe(tidy)
     fits = cells.str.fullmatch(_POINT if mark == "." else _COMMA) | cells.str.contains("inf", case=False)
     plain = cells.where(fits, "nan").str.replace("," if mark == "." else ".", "").str.replace(",", ".")
-    return plain.str.rstrip("%").astype(float) / plain.str.endswith("%").map({True: 100, False: 1})
+    values = np.array(plain.str.rstrip("%").tolist(), float) / np.where(plain.str.endswith("%"), 100, 1)
+    return values[which]

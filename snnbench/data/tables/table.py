@@ -1,28 +1,39 @@
-"""The one reader of tables, as people and spreadsheets save them."""
+"""A table of cells, which stay as they were typed until a column's role is known."""
 
-import csv
-import io
 import re
-import warnings
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from snnbench.data.tables import numbers
-from snnbench.data.tables.layout import ONE_COLUMN, SAMPLE_LINES, SPACES, Layout, cells, find_layout
-from snnbench.data.tables.workbooks import sheet_text
 from snnbench.errors import InputError, unknown
-from snnbench.files import as_text, read_bytes
 from snnbench.space import Array
 
-_BLANK = re.compile(r"[\s,;|]*|sep=.|(\"\"[,;\t])+\"\"")
-_INDEX_NAMES = re.compile(r"|#|index|idx|id|row|(?-i:[Nn]o)\.?|nr\.?|unnamed: 0", re.I)
+ROW_NAMES = "index"  # the name that a first column gets if it has none, and tells the rows apart
+SAMPLE_CELLS = 2000  # that decide whether a column of text holds numbers
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """What the user says of a table. It wins over what would be worked out."""
+
+    header: int | Literal["none"] | None = None  # its line, from 1
+    skip: int = 0  # lines at the top that hold no data
+    time: str | None = None  # the clock's column, or "none"
+    missing: Sequence[str] = ()
+
+    @property
+    def has_no_time(self) -> bool:
+        return (self.time or "").casefold() == "none"
+
+
+AS_FOUND = TableOptions()
 
 
 def fold(name: str) -> str:
@@ -50,63 +61,84 @@ def match_name(kind: str, wanted: str, names: list[str]) -> str:
 class Table:
     """Named columns. Without a header, the names are 0, 1, 2 .. The frame's index holds the file's line numbers."""
 
-    frame: pd.DataFrame
+    frame: pd.DataFrame  # with numbers where a whole column parses as such
     has_header: bool
     mark: str = "."
-    empty_lines: tuple[int, ...] = ()  # that were passed over between rows
+    typed: Mapping[str, Callable[[], pd.Series]] = field(default_factory=dict)  # reads a column again, as text
+    missing: Sequence[str] = ()  # more ways to write a gap
+    units: Mapping[str, str] = field(default_factory=dict)
+    rate: float | None = None  # Hz, if the file states it
+    codes: Sequence[str] = ()  # columns that the file declares to be categories
+    shape: tuple[int, ...] | None = None  # of the image that a row holds
+    left_out: Sequence[str] = ()  # lines, each kind with its reason
 
     @cached_property
     def names(self) -> list[str]:
         return list(self.frame.columns)
 
-    def text(self, name: str) -> pd.Series:
-        """A column as a Series of stripped text, empty where a cell is."""
-        column = self.frame[name]
-        if column.dtype.kind == "f":
-            return (
-                column.astype(float)
-                .map(lambda value: "" if np.isnan(value) else repr(value).removesuffix(".0"))
-                .astype(str)
-            )
-        return column.astype(str).fillna("").str.strip()
+    def rows(self, which: Array | pd.Series | slice) -> "Table":
+        return replace(self, frame=self.frame.iloc[which if isinstance(which, slice) else np.asarray(which)])
 
-    def numeric_share(self, name: str) -> float:
-        """The share of a column's filled cells that hold numbers."""
-        if self.frame[name].dtype.kind in "iuf":
-            return 1.0
-        text = self.text(name)
-        filled = text[~text.map(numbers.is_gap)]
-        return float(filled.map(numbers.meant_as_number).mean()) if len(filled) else 1.0
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        """Only these columns, under their new names."""
+        typed = {new: self.typed[old] for old, new in names.items() if old in self.typed}
+        return replace(self, frame=self.frame[list(names)].set_axis(list(names.values()), axis="columns"), typed=typed)
+
+    def with_text(self, columns: Mapping[str, pd.Series]) -> "Table":
+        typed = {name: read for name, read in self.typed.items() if name not in columns}
+        return replace(self, frame=self.frame.assign(**columns), typed=typed)
+
+    def without_empty_rows(self) -> "Table":
+        return self.rows(self.frame.notna().any(axis="columns"))
+
+    def text(self, name: str) -> pd.Series:
+        """A column as a Series of stripped text, empty where a cell is, or is `missing`."""
+        column = self.frame[name]
+        if name in self.typed and (column.dtype != "str" or column.hasnans):
+            column = self.typed[name]().loc[column.index]
+        elif column.dtype.kind == "f":
+            column = column.astype(float).map(lambda value: "" if np.isnan(value) else repr(value).removesuffix(".0"))
+        text = column.astype(str).fillna("").str.strip()
+        return (
+            text.mask(text.str.casefold().isin([cell.casefold() for cell in self.missing]), "")
+            if self.missing
+            else text
+        )
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether a column is meant as numbers. A few odd cells are then errors, but many make it one of codes."""
+        if name in self.codes or self.frame[name].dtype.kind in "iuf":
+            return name not in self.codes
+        filled = self.frame[name].dropna().index
+        cells = self.text(name)[filled[:: 1 + len(filled) // SAMPLE_CELLS]]
+        cells = [cell for cell in cells if not numbers.is_gap(cell)]
+        words = [cell for cell in cells if not numbers.meant_as_number(cell)]
+        are_codes = len(set(words)) > 3 and 10 * len(words) > len(cells)
+        return 2 * len(words) <= len(cells) and not are_codes
 
     def numbers_or_nan(self, name: str) -> Array:
         """A column as floats, NaN wherever it holds no number."""
         if self.frame[name].dtype.kind in "iuf":
-            return self.frame[name].to_numpy(float, na_value=np.nan)
-        text = self.text(name)
-        return numbers.parse(text.where(text.map(numbers.looks_numeric), "nan"), self.mark).to_numpy(float)
+            values = self.frame[name].to_numpy(float, na_value=np.nan)
+        else:
+            values = numbers.parse(self.text(name), self.mark)
+        if not self.missing:
+            return values
+        return np.where(np.isin(values, numbers.parse(pd.Series(self.missing, dtype=str), ".")), np.nan, values)
 
     def numbers(self, name: str) -> Array:
         """A column as floats, NaN at its gaps. Other text is an error."""
         values = self.numbers_or_nan(name)
         if self.frame[name].dtype.kind in "iuf":
             return values
-        text = self.text(name)
-        wrong = text[np.isnan(values) & ~text.map(numbers.is_gap)]
-        if len(wrong):
-            raise InputError(
-                f"line {wrong.index[0]}, column '{name}': '{wrong.iloc[0][:40]}' is not a number. Correct or remove it."
-            )
+        for line, cell in self.text(name)[np.isnan(values)].drop_duplicates().items():
+            if not numbers.is_gap(cell) and np.isnan(numbers.parse(pd.Series([cell]), self.mark)[0]):
+                top = f", or if no data starts before line {line + 1}, pass --skip {line}" if line < 10 else ""
+                raise InputError(
+                    f"line {line}, column '{name}': '{cell[:40]}' is not a number. Correct it, or if it marks a gap, "
+                    f"pass it with --missing{top}."
+                )
         return values
-
-
-def read_table(
-    path: Path, sheet: str | None = None, in_rows: Callable[[int, int], bool] | None = None, raw: bool = False
-) -> Table:
-    """Text or a workbook. With `raw`, every cell stays text and every column stays.
-
-    `in_rows(rows, columns)` says whether to turn a table whose first row holds no names."""
-    text = sheet_text(path, sheet) if path.suffix.lower() in (".xlsx", ".xlsm") else as_text(read_bytes(path))
-    return parse_table(text, in_rows, raw)
 
 
 def table_of(rows: ArrayLike | pd.DataFrame) -> Table:
@@ -115,118 +147,18 @@ def table_of(rows: ArrayLike | pd.DataFrame) -> Table:
         raise InputError(f"rows must have the shape (rows, columns), not {np.shape(rows)}.")
     frame = pd.DataFrame(rows).infer_objects()
     named = not isinstance(frame.columns, pd.RangeIndex)
-    frame = frame.set_axis(range(1, len(frame) + 1)).rename(columns=str)
+    frame = frame.set_axis(range(1, len(frame) + 1)).set_axis(numbered_apart(map(str, frame.columns)), axis="columns")
     return Table(frame.astype(dict.fromkeys(frame.select_dtypes("category"), object)), named)
 
 
-def parse_table(text: str, in_rows: Callable[[int, int], bool] | None = None, raw: bool = False) -> Table:
-    lines, line_numbers, layout = _content(text)
-    is_named = layout.names and sum(map(numbers.looks_numeric, layout.names)) < len(layout.names) / 2
-    if in_rows and not is_named and layout.width > 2 and in_rows(len(lines) - layout.first_row, layout.width):
-        return parse_table(_turned(lines, layout))
-    lines, line_numbers = lines[layout.first_row :], line_numbers[layout.first_row :]
-    if not lines:
-        raise InputError("there is a header, but no rows below it.")
-    spaced = np.linspace(0, len(lines) - 1, min(len(lines), SAMPLE_LINES, 1 + 100_000 // layout.width), dtype=int)
-    sample = [cell for index in spaced for cell in cells(lines[index], layout.separator)]
-    mark = numbers.decimal_mark(pd.Series([c for c in sample if numbers.looks_numeric(c)], dtype=str), layout.separator)
-    frame = _parse_rows(lines, line_numbers, layout, mark, raw)
-
-    names = [name.removeprefix("'") for name in layout.names or []]
-    names += [""] * (layout.width - len(names))
-    keep = [i for i, name in enumerate(names) if name or frame[i].notna().any()]  # separators may trail
-    if layout.names and len(keep) > 1 and _is_index(names[keep[0]], frame[keep[0]]):
-        keep = keep[1:]
-    numbered = enumerate(io.StringIO(text, newline=None), 1) if line_numbers[-1] - line_numbers[0] >= len(lines) else ()
-    empty = tuple(n for n, line in numbered if line_numbers[0] < n < line_numbers[-1] and _BLANK.fullmatch(line))
-    labels = [names[i] or str(position) for position, i in enumerate(keep)]
-    if repeated := [name for name, count in Counter(labels).items() if count > 1]:
-        raise InputError(f"two columns are named '{repeated[0]}'. Rename one.")
-    return Table(frame[keep].set_axis(labels, axis="columns"), layout.names is not None, mark, empty)
-
-
-def _turned(lines: list[str], layout: Layout) -> str:
-    """With rows as columns. A header of times becomes a time column."""
-    rows = [cells(line, layout.separator) for line in lines[layout.first_row :]]
-    if len({len(row) for row in rows}) > 1:
-        raise InputError("the rows differ in length. Save each channel as a file of its own.")
-    if layout.names and fold(layout.names[0]).startswith("time"):
-        rows.insert(0, layout.names)
-    text = io.StringIO()
-    csv.writer(text, delimiter=";" if layout.separator == ";" else "\t").writerows(zip(*rows, strict=False))
-    return text.getvalue()
-
-
-def _content(text: str) -> tuple[list[str], list[int], Layout]:
-    """The rows that are neither blank nor comments, their line numbers, and their layout."""
-    lines: list[str] = []
-    line_numbers: list[int] = []
-    comment, quoted, tagged = (0, ""), False, []
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        line = line.rstrip("\n")
-        if quoted:  # a cell with a line break in it
-            lines[-1] += " " + line
-            quoted = line.count('"') % 2 == 0
-        elif line.startswith(("#", "% ", '"#')) and not line.startswith(("#N/A", "#DIV", "#VALUE", "#REF", "#NUM")):
-            comment = comment if lines else (number, line)
-            if lines and not re.match(r'"?[#%]+\s', line):
-                tagged.append((number, line))
-        elif not _BLANK.fullmatch(line):
-            lines.append(line)
-            line_numbers.append(number)
-            quoted = line.count('"') % 2 == 1 and bool(re.search(r'(^|[,;\t])"([^"]|"")*$', line))
-    if quoted:
-        raise InputError(f"line {line_numbers[-1]} opens a quote that is never closed.")
-    if not lines:
-        raise InputError("the file holds no data.")
-    # numpy.savetxt writes its header as a comment, and some tables head their row numbers with "#".
-    header = re.sub(r"^[#%] +", "", comment[1])
-    layout = find_layout(lines)
-    # A full row that starts like #1001 is data, not a comment.
-    if rows := [row for row in tagged if len(cells(row[1], layout.separator)) == layout.width > 1]:
-        line_numbers, lines = map(list, zip(*sorted([*zip(line_numbers, lines, strict=True), *rows]), strict=True))
-        layout = find_layout(lines)
-    is_header = layout.names is None and layout.first_row == 0 and layout.width > 1 and layout.separator != SPACES
-    if is_header and header and len(cells(header, layout.separator)) == layout.width:
-        return [header, *lines], [comment[0], *line_numbers], find_layout([header, *lines[:SAMPLE_LINES]])
-    return lines, line_numbers, layout
-
-
-def _parse_rows(lines: list[str], line_numbers: list[int], layout: Layout, mark: str, raw: bool) -> pd.DataFrame:
-    separator = layout.separator
-    for number, line in zip(line_numbers, lines, strict=True):
-        if separator != ONE_COLUMN and (line.count(separator) != layout.width - 1 or '"' in line):
-            row = cells(line, separator)
-            is_short = len(row) < layout.width and (separator == SPACES or len(row) < _named_width(layout))
-            if is_short or any(row[layout.width :]):
-                raise InputError(
-                    f"line {number} has {len(row)} cells, but the table has {layout.width} columns. "
-                    "Correct or remove the line."
-                )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.ParserWarning)  # about the trailing separators checked above
-        frame = pd.read_csv(
-            io.StringIO("\n".join(lines)),
-            sep=r"\s+" if separator == SPACES else separator,
-            header=None,
-            names=range(layout.width),
-            usecols=range(layout.width) if len(cells(lines[0], separator)) >= layout.width else None,
-            index_col=False,
-            dtype=str if raw else None,
-            decimal=mark,
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=["", "NaN", "nan"],
-            skip_blank_lines=False,
-            low_memory=False,
-        )
-    return frame.set_axis(line_numbers)
-
-
-def _named_width(layout: Layout) -> int:
-    return max(i + 1 for i, name in enumerate(layout.names) if name) if layout.names else layout.width
-
-
-def _is_index(name: str, column: pd.Series) -> bool:
-    """Row numbers: distinct integers under a blank or telling header."""
-    return bool(_INDEX_NAMES.fullmatch(name)) and column.dtype.kind in "iu" and column.is_unique
+def numbered_apart(names: Iterable[str]) -> list[str]:
+    """A name that repeats gets a number from its second time on: Spare, Spare 2."""
+    found: dict[str, None] = {}
+    counts: Counter[str] = Counter()
+    for name in names:
+        own = name
+        while own in found:
+            counts[name] += 1
+            own = f"{name} {counts[name] + 1}"
+        found[own] = None
+    return list(found)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 MOST_CELLS = 100_000_000
+_TOO_LARGE = f"a sheet has more than {MOST_CELLS:,} cells, the limit. Save it as CSV."
 
 
 def sheet_text(path: Path, sheet: str | None) -> str:
@@ -37,26 +38,29 @@ def sheet_text(path: Path, sheet: str | None) -> str:
         raise InputError(f"this workbook is damaged or cut short ({str(error)[:200]}).") from None
     # A cover or a sheet of notes holds no table of numbers.
     tables = [
-        name for name, own in rows.items() if sum(any(isinstance(v, int | float) for v in row) for row in own) > 2
+        name
+        for name, own in rows.items()
+        if sum(any(isinstance(v, int | float) for v in row.values()) for row in own) > 2
     ]
     tables = tables or [name for name, own in rows.items() if any(own)]
     if len(tables) > 1:
         raise InputError(f"several sheets hold data. Choose one with --part: {listed(tables)}.")
     chosen = rows[tables[0]] if tables else []
-    filled = [index for row in chosen for index, value in enumerate(row) if value is not None]
-    left, right = min(filled, default=0), max(filled, default=0) + 1
+    used = sorted({column for row in chosen for column in row})  # a stray cell may lie far to the right
+    if len(used) * len(chosen) > MOST_CELLS:
+        raise InputError(_TOO_LARGE)
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-        [*row, *[None] * (right - len(row))][left:right] if row else [] for row in chosen
-    )
+    lines = ([row.get(column) for column in used] if row else [] for row in chosen)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(lines)
     return text.getvalue()
 
 
-def _rows(sheet: "ReadOnlyWorksheet") -> list[tuple[object, ...]]:
+def _rows(sheet: "ReadOnlyWorksheet") -> list[dict[int, object]]:
+    """The filled cells of each."""
     sheet.reset_dimensions()  # some programs write a wrong size
     rows, cells = [], 0
     for row in sheet.iter_rows(values_only=True):
         if (cells := cells + len(row) + 1) > MOST_CELLS:
-            raise InputError(f"a sheet has more than {MOST_CELLS:,} cells, the limit. Save it as CSV.")
-        rows.append(row if any(value is not None for value in row) else ())
+            raise InputError(_TOO_LARGE)
+        rows.append({column: value for column, value in enumerate(row) if value is not None})
     return rows

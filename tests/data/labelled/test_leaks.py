@@ -14,7 +14,7 @@ from snnbench.data.labelled.splits import hold_out
 from snnbench.data.labelled.trial_files import Labelling, read_trials
 from snnbench.data.labelled.trials import TrialLayout, Trials
 from snnbench.data.signals.recording import ReadOptions
-from snnbench.data.tables.table import parse_table
+from snnbench.data.tables.delimited import parse_table
 
 ROWS = np.arange(200)
 Y = ROWS // 100

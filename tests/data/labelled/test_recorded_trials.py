@@ -13,6 +13,7 @@ from snnbench.data.labelled.splits import cross_validation, hold_out
 from snnbench.data.labelled.trial_files import Labelling, read_trials
 from snnbench.data.signals.preparation import Preparation
 from snnbench.data.signals.recording import ReadOptions
+from snnbench.data.tables.table import TableOptions
 from tests.samples import trials, write_session
 
 RAMP, RATE = np.arange(1000.0), 100
@@ -62,9 +63,9 @@ def test_every_format_gives_the_same_trials(cli, write):
 
 
 def test_a_column_of_numbers_marks_stretches_and_is_no_channel(cli):
-    pd.DataFrame({"x": RAMP, "state": RAMP // 300 % 2}).to_csv("r.csv", index=False)
+    pd.DataFrame({"x": RAMP, "state": np.arange(1000) // 300 % 2}).to_csv("r.csv", index=False)
     steps = Preparation(events=("0", "1.0"), target="STATE")
-    found = read_trials(Path("r.csv"), Labelling(), ReadOptions(preparation=steps))
+    found = read_trials(Path("r.csv"), Labelling(), ReadOptions(table=TableOptions(time="none"), preparation=steps))
     assert (found.labels, [trial.shape for trial in found.series]) == (list("0101"), [(300, 1)] * 3 + [(100, 1)])
 
 
@@ -158,3 +159,35 @@ def test_ventricular_beats_of_other_patients(cli, data):
         "runs"
     ]
     assert runs[0]["accuracy"] >= 0.97
+
+
+@pytest.mark.parametrize("flags", ["", "--band 1:40", "--window=-0.1:0.5", "--channel x --group subject"])
+def test_a_labels_number_is_no_channel_and_a_subject_column_is_the_group(cli, flags):
+    rng, trial = np.random.default_rng(0), np.arange(8000) // 50
+    subject, is_rest = trial // 8, trial % 2 == 0
+    kind, hum = rng.permutation(20)[subject] % 2, np.sin(np.arange(8000) * (0.3 + subject / 10))
+    columns = {
+        "x": hum + rng.normal(0, 0.1, 8000),
+        "code": np.where(is_rest, 0, 1 + kind),
+        "subject": [f"S{n}" for n in subject],
+    }
+    pd.DataFrame(columns | {"label": np.where(is_rest, "rest", np.array(["left", "right"])[kind])}).to_csv(
+        "r.csv", index=False
+    )
+    finished = cli("classify r.csv --rate 100 --event left --event right --cv 5 --json", flags, QUICK)
+    assert finished.json["summary"][0]["mean"] < 0.7
+
+
+def test_other_units_are_converted_or_refused_and_any_spelling_of_an_event_is_one_class(cli):
+    write_session("a.edf", 0)
+    for name, unit, factor in (("a.edf", "uV", 1), ("mv.edf", "mV", 1e-3), ("g.edf", "g", 1)):
+        edf = edfio.read_edf("a.edf", lazy_load_data=False)
+        signals = [edfio.EdfSignal(s.data * factor, 100, label=s.label, physical_dimension=unit) for s in edf.signals]
+        notes = [note._replace(text=note.text if unit == "uV" else note.text.upper()) for note in edf.annotations]
+        edfio.Edf(signals, annotations=notes).write(name)
+    micro, milli, other = (cut(Path(name), ("left", "right"), (0, 1)) for name in ("a.edf", "mv.edf", "g.edf"))
+    dataset = series_set("d", micro, milli)
+    np.testing.assert_allclose(dataset.series[20:], dataset.series[:20], atol=0.02)
+    assert dataset.classes == ["left", "right"]
+    with pytest.raises(snnbench.InputError, match="is in g here, but in uv"):
+        series_set("d", micro, other)

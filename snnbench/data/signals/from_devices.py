@@ -1,0 +1,167 @@
+"""Recordings in the formats of devices and archives. Each goes through its field's library."""
+
+import re
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from snnbench.data.signals.channel import Channel
+from snnbench.data.signals.events import Event, runs_of
+from snnbench.data.signals.recording import ReadOptions, Recording
+from snnbench.errors import InputError, parsing, require
+from snnbench.files import format_of
+from snnbench.space import Array
+
+if TYPE_CHECKING:
+    from edfio import BdfSignal, EdfSignal
+
+_UNKNOWN_LENGTH = 2**63 - 1  # frames, as libsndfile gives it
+
+
+def read_edf(path: Path, options: ReadOptions) -> Recording:
+    import edfio
+
+    is_bdf = format_of(path) == ".bdf"
+    with parsing("BDF" if is_bdf else "EDF", harmless=r".*indicates -1 data records"):  # still being recorded
+        edf = (
+            edfio.read_bdf(path, header_encoding="latin-1")
+            if is_bdf
+            else edfio.read_edf(path, header_encoding="latin-1")
+        )
+        if edf.reserved.endswith("+D") and not edf.is_continuous:
+            raise InputError("this recording has gaps between its records. Export each stretch as a file of its own.")
+
+    def read(signal: "EdfSignal | BdfSignal") -> Array:
+        with parsing("EDF"):
+            return np.asarray(signal.get_data_slice(0, edf.duration))  # `data` would keep each channel in memory
+
+    channels, left_out = [], []
+    for signal in edf.signals:
+        if why := "triggers" if is_bdf and signal.label == "Status" else _flaw(signal):
+            left_out.append(f"channel '{signal.label}' ({why})")
+        else:
+            rate, unit = signal.sampling_frequency, signal.physical_dimension
+            channels.append(Channel(signal.label.strip(), partial(read, signal), rate, unit))
+
+    def events() -> list[Event]:
+        with parsing("EDF"):
+            found = [Event(note.text.strip(), note.onset, note.duration or 0) for note in edf.annotations]
+            for status in (signal for signal in edf.signals if is_bdf and signal.label == "Status"):
+                found += [run for run in runs_of(status.digital & 0xFFFF, status.sampling_frequency) if run.name != "0"]
+            return found
+
+    return Recording(channels, events, left_out=left_out)
+
+
+def _flaw(signal: "EdfSignal | BdfSignal") -> str | None:
+    limits = []
+    for field in ("physical_min", "physical_max", "digital_min", "digital_max"):
+        try:
+            limits.append(getattr(signal, field))
+        except ValueError as error:
+            raise InputError(
+                f"the header's {field} of channel '{signal.label}' is no number ({error}). Export it again, with a "
+                "decimal point."
+            ) from None
+    return "its header gives it no range of values" if limits[0] == limits[1] or limits[2] == limits[3] else None
+
+
+def read_audio(path: Path, options: ReadOptions) -> Recording:
+    import soundfile
+
+    def read(index: int) -> Array:
+        with parsing("audio"):
+            blocks = [block[:, index].copy() for block in soundfile.blocks(path, 2**18, always_2d=True)]
+            return np.concatenate(blocks) if blocks else np.empty(0)
+
+    with parsing("audio"):
+        info = soundfile.info(path)
+        if info.frames == _UNKNOWN_LENGTH:
+            raise InputError("its header does not state its length, as a stream's does not. Save it again as a file.")
+        # libsndfile reads what is there, and only logs that the header promised more. Pipes write a huge size.
+        cut = re.search(r"^data : (\d+) \(should be", info.extra_info, re.M)
+        if (cut and int(cut[1]) < 0x7FFF0000) or "does not match value from 'ds64'" in info.extra_info:
+            raise ValueError("its header promises more samples")
+    rate = float(info.samplerate)
+    return Recording([Channel(str(index), partial(read, index), rate) for index in range(info.channels)])
+
+
+def files_named_in(header: Path) -> list[Path]:
+    """The files of a WFDB record's signals."""
+    lines = [line for line in header.read_text("latin-1").splitlines() if line.strip() and not line.startswith("#")]
+    return [header.parent / line.split()[0] for line in lines[1:]]
+
+
+def wfdb_header(path: Path) -> Path | None:
+    """That of the record which a file belongs to."""
+    if (namesake := path.with_suffix(".hea")).is_file():
+        return namesake
+    return next((header for header in sorted(path.parent.glob("*.hea")) if path in files_named_in(header)), None)
+
+
+def read_wfdb(header_file: Path) -> Recording:
+    require("wfdb", "wfdb", "A WFDB record")
+    import wfdb
+
+    record, notes_file = str(header_file.absolute().with_suffix("")), header_file.with_suffix(".atr")
+
+    def read(index: int) -> Array:
+        with parsing("WFDB"):
+            return np.asarray(wfdb.rdrecord(record, channels=[index], smooth_frames=False).e_p_signal[0])
+
+    def events() -> list[Event]:
+        if not notes_file.is_file():
+            return []
+        with parsing("WFDB annotation"):
+            notes = wfdb.rdann(record, "atr")
+        rate = notes.fs or header.fs
+        return [Event(str(name), int(at) / rate) for name, at in zip(notes.symbol, notes.sample, strict=True)]
+
+    with parsing("WFDB"):
+        header = wfdb.rdheader(record)
+        if isinstance(header, wfdb.MultiRecord):
+            raise InputError("this WFDB record has several segments. Give the segments' own .hea files.")
+        if not header.n_sig:
+            raise InputError("this WFDB header lists no signals.")
+        channels = [
+            Channel(name or "", partial(read, i), float(header.fs * header.samps_per_frame[i]), header.units[i])
+            for i, name in enumerate(header.sig_name)
+        ]
+    files = {file for file in (header_file, notes_file, *files_named_in(header_file)) if file.is_file()}
+    return Recording(channels, events, sorted(files))
+
+
+def read_with_mne(path: Path, options: ReadOptions) -> Recording:
+    """BrainVision, EEGLAB, FIF and GDF. Voltages come in microvolts."""
+    require("mne", "mne", f"A {format_of(path)} file")
+    import mne
+
+    with parsing(format_of(path)):
+        raw = mne.io.read_raw(path, verbose="error")
+    rate, kinds = float(raw.info["sfreq"]), raw.get_channel_types()
+    units = {mne.io.constants.FIFF.FIFF_UNIT_V: "uV", mne.io.constants.FIFF.FIFF_UNIT_T: "T"}
+
+    def read(index: int, scale: float = 1) -> Array:
+        with parsing(format_of(path)):
+            return np.asarray(scale * raw.get_data([index], verbose="error")[0])
+
+    def events() -> list[Event]:
+        found = [
+            Event(str(n["description"]), float(n["onset"] - raw.first_time), float(n["duration"]))
+            for n in raw.annotations
+        ]
+        triggers = (runs_of(read(index).astype(int), rate) for index, kind in enumerate(kinds) if kind == "stim")
+        return found + [run for runs in triggers for run in runs if run.name != "0"]
+
+    channels = []
+    for index, (info, kind) in enumerate(zip(raw.info["chs"], kinds, strict=True)):
+        if kind != "stim":
+            unit = units.get(info["unit"], "")
+            channels.append(Channel(info["ch_name"], partial(read, index, 1e6 if unit == "uV" else 1), rate, unit))
+    left_out = [
+        f"channel '{name}' (triggers)" for name, kind in zip(raw.ch_names, kinds, strict=True) if kind == "stim"
+    ]
+    files = {path, path.with_suffix(".vmrk"), *(path.with_name(Path(f).name) for f in raw.filenames if f)}
+    return Recording(channels, events, sorted(file for file in files if file.is_file()), left_out=left_out)

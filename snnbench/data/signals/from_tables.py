@@ -1,0 +1,222 @@
+"""The recording in a table: which columns are channels, and when each row was sampled."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from snnbench.data.signals import clocks
+from snnbench.data.signals.channel import MOST_CHANNELS, Channel
+from snnbench.data.signals.clocks import Clock
+from snnbench.data.signals.events import Event, runs_of
+from snnbench.data.signals.recording import ReadOptions, Recording
+from snnbench.data.tables.table import Table, match_name
+from snnbench.data.tables.times import is_since_1970
+from snnbench.errors import InputError, listed
+from snnbench.space import Array
+
+MOST_SENSORS = 256  # that take turns in the rows of one table
+MOST_FILLING = 100  # samples for each row
+_LABEL_NAMES = re.compile(r"(class|label|target|event|marker|trigger|annotation|stim(ulus)?)s?", re.I)
+
+
+@dataclass(frozen=True)
+class _Columns:
+    channels: list[str]
+    clock: Clock | None
+    others: dict[str, str]  # what each of the rest is
+
+
+@dataclass(frozen=True)
+class _Timing:
+    rate: float | None
+    source: str  # of the rate
+    grid: tuple[Array, Array] | None = None  # if gaps are to be filled: the even times, and the rows' own
+
+
+def recording_in(table: Table, options: ReadOptions) -> Recording:
+    if len(table.names) > MOST_CHANNELS:
+        raise InputError(f"this has {len(table.names):,} channels; the limit is {MOST_CHANNELS:,}.")
+    columns = _columns(table, options)
+    if not columns.channels:
+        raise InputError("no column of numbers was found. If it has one, say where with --header or --skip.")
+    if not ((clock := columns.clock) and (sensor := _sensor_column(table, columns, clock))):
+        return _recording(table, columns, options)
+    names = table.text(sensor)
+    columns = replace(columns, channels=[name for name in columns.channels if name != sensor])
+    channels = []
+    for name in names[names != ""].unique():
+        own = (names == name).to_numpy()
+        part = _recording(table.rows(own), replace(columns, clock=replace(clock, times=clock.times[own])), options)
+        channels += [replace(c, name=f"{name} {c.name}" if len(part.channels) > 1 else name) for c in part.channels]
+    return replace(part, channels=channels, events=list, columns={})
+
+
+def _columns(table: Table, options: ReadOptions) -> _Columns:
+    asked = (
+        options.table.time
+        and not options.table.has_no_time
+        and match_name("time column", options.table.time, table.names)
+    )
+    filled = table.frame.count()
+    others = {name: "text" for name in table.names if not table.is_numeric(name)}
+    most = filled.drop(list(others)).max()
+    others |= {name: "mostly empty" if count else "empty" for name, count in filled.items() if 4 * count < most}
+    if options.preparation.events and (label := _label_column(table, others, options.preparation.target)):
+        others[label] = "labels"
+    found: list[Clock] = []
+    if len(table.names) > 1 and not options.table.has_no_time:
+        rows = table.frame.notna().any(axis="columns").to_numpy()
+        whole = table if rows.all() else table.rows(rows)
+        candidates = [name for name in table.names if others.get(name, "text") == "text" or name == asked]
+        found = [clock for name in candidates if (clock := clocks.clock_in(whole, name, name == asked))]
+        others |= {clock.name: "a clock" for clock in found}
+        rest = [name for name in table.names if name not in others]
+        if len(counters := [name for name in rest if clocks.is_counter(whole, name)]) < len(rest):
+            others |= dict.fromkeys(counters, "a counter")
+        if not found and len(rest := [name for name in rest if name not in others]) > 1:
+            found = list(filter(None, [clocks.unnamed_clock(whole, rest[0])]))
+            others |= {clock.name: "a clock" for clock in found}
+        found = [
+            replace(clock, times=_spread(clock.times, rows)) for clock in found if not asked or clock.name == asked
+        ]
+        if asked and not found:
+            raise InputError(f"column '{asked}' holds no times.")
+    # Of several clocks, the finest counts: a time of day before a date.
+    finest = max(
+        found, key=lambda clock: (clock.unit is not None, np.count_nonzero(np.diff(clock.times))), default=None
+    )
+    return _Columns([name for name in table.names if name not in others], finest, others)
+
+
+def _spread(values: Array, rows: Array) -> Array:
+    spread = np.full(len(rows), np.nan)
+    spread[rows] = values
+    return spread
+
+
+def _label_column(table: Table, others: dict[str, str], target: str | None) -> str | None:
+    """The one that is asked for; or that has a usual name; or that holds words."""
+    if target:
+        return match_name("target column", target, table.names)
+    words = [name for name in others if not table.is_numeric(name) and not clocks.clock_in(table, name, False)]
+    found = [name for name in table.names if _LABEL_NAMES.fullmatch(name)] or words
+    if len(found) > 1:
+        raise InputError(f"name the column of events with --target: {listed(found)}.")
+    return found[0] if found else None
+
+
+def _sensor_column(table: Table, columns: _Columns, clock: Clock) -> str | None:
+    """If the times repeat or start again, the column within each of whose values they do not."""
+    if not (np.diff(clock.times) <= 0).any():
+        return None
+    for name in (name for name in table.names if name != clock.name and columns.channels != [name]):
+        keys = table.frame[name].factorize()[0]
+        if 1 <= keys.max() < min(MOST_SENSORS, len(keys) / 4):
+            order = keys.argsort(kind="stable")
+            if not (np.diff(clock.times[order])[np.diff(keys[order]) == 0] <= 0).any():
+                return name
+    return None
+
+
+def _recording(table: Table, columns: _Columns, options: ReadOptions) -> Recording:
+    left_out = [*table.left_out, *(f"column '{name}' ({what})" for name, what in columns.others.items())]
+    clock, is_sample = columns.clock, np.ones(len(table.frame), bool)
+    if clock:  # it shows lost samples, so a row without values is none
+        is_sample = table.frame[columns.channels].notna().any(axis="columns").to_numpy()
+        if _is_even(clock.times):
+            is_sample = np.maximum.accumulate(is_sample) & np.maximum.accumulate(is_sample[::-1])[::-1]
+        if not is_sample.all():
+            left_out.append(f"line(s) {listed(table.frame.index[~is_sample], 5)} (no samples)")
+        clock = replace(clock, times=clock.times[is_sample])
+    samples = table if is_sample.all() else table.rows(is_sample)
+    _check_first_row(samples, columns.channels[0], options)
+    timing = _timing(samples, clock, options)
+
+    def events() -> list[Event]:
+        return runs(column) if (column := _label_column(table, columns.others, options.preparation.target)) else []
+
+    def runs(column: str) -> list[Event]:
+        places = np.append(np.cumsum(is_sample) - is_sample, is_sample.sum())  # each row's sample, or the next one
+        if timing.grid:
+            places = np.searchsorted(timing.grid[0], np.append(timing.grid[1], np.inf)[places] - 1e-9)
+        return runs_of(table.text(column).to_numpy(), timing.rate, places)
+
+    read = partial(_samples, samples, timing, options)
+    channels = [Channel(name, partial(read, name), timing.rate, table.units.get(name, "")) for name in columns.channels]
+    return Recording(
+        channels, events, [], {n: partial(runs, n) for n in table.names}, rate_source=timing.source, left_out=left_out
+    )
+
+
+def _is_even(times: Array) -> bool:
+    return len(times) > 1 and bool(np.isfinite(times).all()) and clocks.first_break(times) is None
+
+
+def _check_first_row(table: Table, name: str, options: ReadOptions) -> None:
+    first = table.rows(slice(3)).numbers_or_nan(name)
+    if len(first) == 3 and is_since_1970(first[:1]) and abs(first[1]) < 1e6 and not options.start:
+        raise InputError(
+            f"line {table.frame.index[0]} holds a time since 1970, not a sample. If the next line is the rate, pass "
+            f"--skip {table.frame.index[1]} --rate {first[1]:g}."
+        )
+
+
+def _timing(table: Table, clock: Clock | None, options: ReadOptions) -> _Timing:
+    """The rate of the stretch that is asked for. A rate that is given or stated stands in for an uneven clock."""
+    stated = _Timing(table.rate, "as the file states" if table.rate else "")
+    stretch = slice(None) if options.fill_gaps else slice(options.start, options.stop)
+    if clock is None or len(times := clock.times[stretch]) < 2:
+        return stated
+    lines, cells = table.frame.index[stretch], partial(table.rows(stretch).text, clock.name)
+    if not np.isfinite(times).all() and not options.rate:
+        line = lines[np.isfinite(times).argmin()]
+        raise InputError(f"line {line}: '{cells()[line]}' in '{clock.name}' is not a time. Correct or remove it.")
+    if times[-1] < times[0] and not options.rate:
+        raise InputError(
+            f"'{clock.name}' runs backward or starts again. Sort the rows oldest first, or overrule it with --rate."
+        )
+    if not np.isfinite(times).all() or np.count_nonzero(np.diff(times)) < max(len(times) / 1000, 1):
+        return stated
+    source = f"from '{clock.name}'" + (", taken as seconds" if clock.is_guess else "")
+
+    def timing(step: float, grid: tuple[Array, Array] | None = None) -> _Timing:
+        rate = float(f"{1 / (step * clock.unit):.12g}") if clock.unit else None
+        is_doubtful = not rate or (table.rate and (clock.is_guess or abs(rate / table.rate - 1) < 0.02))
+        return replace(stated, grid=grid) if is_doubtful else _Timing(rate, source, grid)
+
+    if (row := clocks.first_break(times)) is None:
+        return timing(clocks.even_step(times))
+    if options.fill_gaps and not (np.diff(times) < 0).any():
+        step = 1 / (options.rate * clock.unit) if options.rate and clock.unit else clocks.usual_step(times)
+        if (count := round((times[-1] - times[0]) / step) + 1) > MOST_FILLING * len(times):
+            raise InputError(f"the gaps are over {MOST_FILLING} times as long as the samples, the limit for filling.")
+        return timing(step, (times[0] + step * np.arange(count), times))
+    mean_rate = (len(times) - 1) / ((times[-1] - times[0]) * (clock.unit or np.nan))
+    if options.rate or (table.rate and abs(mean_rate / table.rate - 1) < 0.02):
+        return stated
+    raise InputError(
+        f"line {lines[row + 1]}: '{clock.name}' jumps from {cells().iloc[row]} to {cells().iloc[row + 1]}, so the "
+        "samples are not evenly spaced. --fill-gaps interpolates, --start and --stop take an even stretch, and if only "
+        "the clock is uneven, --rate overrules it."
+    )
+
+
+def _samples(table: Table, timing: _Timing, options: ReadOptions, name: str) -> Array:
+    """Cells outside the stretch that is asked for are not looked at."""
+    if timing.grid:
+        values = table.numbers(name)
+        known = np.isfinite(values)
+        return np.interp(timing.grid[0], timing.grid[1][known], values[known]) if known.any() else values
+    stretch = table.rows(slice(options.start, options.stop))
+    values = stretch.numbers(name)
+    if not options.fill_gaps and np.isnan(values).any():
+        gaps = np.flatnonzero(np.isnan(values))
+        raise InputError(
+            f"line {listed(stretch.frame.index[gaps], 3)}: channel '{name}', sample {options.start + gaps[0]} is "
+            "missing. Interpolate over gaps with --fill-gaps, or leave them out with --start and --stop."
+        )
+    return (
+        np.pad(values, (min(options.start, len(table.frame)), 0), constant_values=np.nan) if options.start else values
+    )

@@ -1,0 +1,46 @@
+"""What the lines above a table say of it."""
+
+import re
+from collections.abc import Sequence
+
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[mu\u00b5\u03bcnk]?(V|s|g|A|N|Hz|Pa|m|T)(/s.{0,2})?|(deg|rad|\u00b0)(/s|C)?|%|bpm|mmHg|dB"
+    r"|(?i:(milli|micro)?(sec(ond)?s?|volts?)|min(ute)?s?|counts?|a\.u\.|(h+:)?m+:s+[.,]?[ms]*)"
+)
+_RATE = re.compile(
+    r"(?:sampl(?:e|ing)[ _-]?(?:rate|freq(?:uency)?)|sampling|\b(?:fs|s_?rate|s_?freq)|^\W*rate)"
+    r"[\W_]*?(?:(k?hz)\W*?)?(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)\s*(khz|[mu\u00b5]?s\b)?",
+    re.I,
+)
+_NAMES = re.compile(r"\b(?:labels|columns?|channels|names)\W*?[:=]+[\s\[]*(.*?)(?:\]|,\s*\w+:|$)", re.I)
+
+
+def is_unit(cell: str) -> bool:
+    return bool(_UNIT.fullmatch(cell))
+
+
+def unit_in(name: str) -> str:
+    """As in Cz (uV) and time [ms]."""
+    found = re.search(r"[(\[]([^()\[\]]+)[)\]]$", name)
+    return found[1] if found and is_unit(found[1]) else ""
+
+
+def stated_rate(lines: Sequence[str]) -> float | None:
+    """In Hz, if the lines state one and only one."""
+    rates = set()
+    for before, number, after in (found for line in lines for found in _RATE.findall(line)):
+        is_thousands = re.fullmatch(r"[1-9]\d?,\d00", number) and "k" not in (before + after).casefold()
+        rate = float(number.replace(",", "" if is_thousands else "."))
+        if rate and not after.casefold().endswith("s"):  # "sampling: 4 ms" is no rate
+            rates.add(rate * (1000 if "k" in (before + after).casefold() else 1))
+    return rates.pop() if len(rates) == 1 else None
+
+
+def stated_names(lines: Sequence[str], width: int) -> list[str] | None:
+    """As in `Labels: left right`, if there are as many as the table has columns."""
+    for listing in (found for line in lines for found in _NAMES.findall(line)):
+        for separator in (r"\s*[\t,;]\s*", r"\s+"):
+            names = [name.strip("'\"") for name in re.split(separator, listing.strip())]
+            if len(names) == width and all(any(map(str.isalpha, name)) for name in names):
+                return names
+    return None

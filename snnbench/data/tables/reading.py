@@ -1,0 +1,64 @@
+"""The one way from a path to a table."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from snnbench.data.arrays import ARRAY_FILES, read_examples
+from snnbench.data.tables.delimited import InRows, parse_table
+from snnbench.data.tables.table import AS_FOUND, Table, TableOptions, table_of
+from snnbench.data.tables.workbooks import sheet_text
+from snnbench.errors import InputError, require
+from snnbench.files import format_of, read_text, require_file
+
+WORKBOOKS = (".xlsx", ".xlsm")
+_ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.I | re.M)
+
+
+def read_table(
+    path: Path, part: str | None = None, options: TableOptions = AS_FOUND, in_rows: InRows | None = None
+) -> Table:
+    """`part` is a workbook's sheet, or a file's array of rows."""
+    suffix = format_of(path)
+    if suffix in (".parquet", ".arff", *ARRAY_FILES):
+        if options.header or options.skip:
+            raise InputError("--header and --skip are for text and workbooks. Drop them.")
+        table = _parquet(path) if suffix == ".parquet" else _arff(path) if suffix == ".arff" else _arrays(path, part)
+    else:
+        table = parse_table(sheet_text(path, part) if suffix in WORKBOOKS else read_text(path), options, in_rows)
+    return replace(table, missing=tuple(options.missing))
+
+
+def _parquet(path: Path) -> Table:
+    require("pyarrow", "parquet", "A Parquet file")
+    require_file(path)
+    try:
+        frame = pd.read_parquet(path)
+    except (ValueError, OSError, NotImplementedError) as error:
+        raise InputError(f"this Parquet file is damaged or cut short ({str(error)[:200]}).") from None
+    return table_of(frame if isinstance(frame.index, pd.RangeIndex) else frame.reset_index(allow_duplicates=True))
+
+
+def _arff(path: Path) -> Table:
+    """Its attributes name the columns of the comma-separated rows below them."""
+    head, *rest = re.split(r"^[ \t]*@data[ \t]*$", read_text(path), maxsplit=1, flags=re.I | re.M)
+    kinds = {name.strip("'\""): kind.casefold() for name, kind in _ATTRIBUTE.findall(head)}
+    if not (kinds and rest) or re.search(r"^\s*\{", rest[0][:10_000], re.M) or "relational" in kinds.values():
+        raise InputError("an ARFF file needs @attribute lines and @data, and rows that are neither sparse nor nested.")
+    line = head.count("\n") + 1
+    text = "\n" * (line - 1) + ",".join(f"a{i}" for i in range(len(kinds))) + re.sub(r"(?m)^%.*", "", rest[0])
+    table = parse_table(text, TableOptions(header=line))
+    codes = [name for name, kind in kinds.items() if kind.startswith(("{", "string"))]
+    return replace(table.renamed(dict(zip(table.names, kinds, strict=True))), codes=codes, left_out=())
+
+
+def _arrays(path: Path, part: str | None) -> Table:
+    x, y = read_examples(path, part)
+    if x.ndim == 4 and x.shape[3] <= 4 < x.shape[1]:  # images with their colours last
+        x = np.moveaxis(x, 3, 1)
+    frame = pd.DataFrame(x.reshape(len(x), -1), copy=False)
+    table = table_of(frame if y is None else pd.concat([frame, pd.Series(y, name="label")], axis="columns"))
+    return replace(table, has_header=y is not None, shape=x.shape[1:] if x.ndim > 2 else None)
