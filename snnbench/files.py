@@ -104,8 +104,10 @@ def kind_of(path: Path, data: bytes) -> str:
 
     if format_of(path) in _KINDS:
         return _KINDS[format_of(path)]
-    matches = puremagic.magic_string(data[:4096])
-    return f"a file of the kind '{matches[0].name}'" if matches and matches[0].name else "a binary file"
+    try:
+        return f"a file of the kind '{puremagic.magic_string(data[:4096])[0].name}'"
+    except (puremagic.PureError, IndexError):
+        return "a binary file"
 
 
 def sha256(path: Path) -> str:

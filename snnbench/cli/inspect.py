@@ -10,7 +10,7 @@ import numpy as np
 from snnbench.config.base import validate
 from snnbench.data.arrays import ARRAY_FILES, holds_examples
 from snnbench.data.labelled.columns import ColumnRoles, read_features, read_schema, target_in
-from snnbench.data.labelled.labels import labelled_rows
+from snnbench.data.labelled.labels import check_not_a_quantity, labelled_rows
 from snnbench.data.labelled.trial_files import holds_series
 from snnbench.data.labelled.trial_text import read_ts
 from snnbench.data.signals.formats import FORMATS
@@ -74,6 +74,7 @@ def _columns(table: Table, roles: ColumnRoles) -> Data:
     found: Data = {"rows": len(table.frame), "left_out": list(table.left_out)}
     try:
         target = target_in(table, roles)
+        check_not_a_quantity(table.text(target), target, table.mark)
     except InputError:
         if roles.target:
             raise

@@ -122,3 +122,11 @@ def test_real_eeg(cli, data):
 def test_help_imports_no_science():
     script = "import sys, snnbench.cli.commands; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_ctrl_c_while_the_program_loads_gives_no_traceback(cli, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("gc.set_threshold", interrupted)
+    assert vars(cli("list")) == {"code": 130, "out": "", "err": ""}

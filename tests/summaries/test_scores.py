@@ -131,3 +131,16 @@ def test_a_metric_may_be_named_by_an_ending_or_in_a_column(cli):
     Path("t.csv").write_text("method,metric,value\n" + rows)
     assert "--metric: rmse, f1" in cli("stats t.csv").err
     assert "b wins" in cli("stats t.csv --metric rmse").out
+
+
+def test_methods_that_look_like_numbers_stay_apart(cli):
+    rows = (f"{method},d{n},{n + gain}\n" for gain, method in enumerate(["1.1", "1.10", "007"]) for n in range(6))
+    Path("s.csv").write_text("method,dataset,accuracy\n" + "".join(rows))
+    assert {row["method"] for row in cli("stats s.csv --json").json["summary"]} == {"1.1", "1.10", "007"}
+
+
+def test_files_whose_columns_number_the_runs_are_one_method_each(cli):
+    for name, level in (("one", 0.7), ("two", 0.8)):
+        rows = (f"set{n},{level + n / 1000},{level - 0.01},{level + 0.01}\n" for n in range(8))
+        Path(f"{name}.csv").write_text("Resamples:,0,1,2\n" + "".join(rows))
+    assert cli("stats one.csv two.csv --json").json["verdict"].startswith("two wins")

@@ -48,8 +48,8 @@ class Channel:
         samples = np.array(_fetched(self.read), dtype=float)
         if len(samples) < 2:
             raise InputError(f"channel '{self.name}' has {len(samples)} sample(s); a signal needs at least 2.")
-        if not (usable := np.abs(samples) <= LARGEST_SAMPLE).all():
-            index = int(usable.argmin())
+        if not -LARGEST_SAMPLE <= samples.min() <= samples.max() <= LARGEST_SAMPLE:
+            index = int((np.abs(samples) <= LARGEST_SAMPLE).argmin())
             what = "missing (NaN)" if np.isnan(samples[index]) else f"out of range ({samples[index]:g})"
             raise InputError(
                 f"channel '{self.name}', sample {self.start + index} is {what}. Interpolate over gaps with "

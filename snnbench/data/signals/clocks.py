@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def clock_in(table: Table, name: str, is_asked: bool) -> Clock | None:
     is_named = is_asked or (names_time(name) and words != ["t"])
     is_hinted = stated in SECONDS or words == ["t"] or (len(name) > 1 and name.casefold() in SECONDS)
     is_unix = is_since_1970(times[[0, -1]])
-    if not (is_named or ((is_hinted or is_unix) and times[-1] > times[0] and not (np.diff(times) < 0).any())):
+    if not (is_named or ((is_hinted or is_unix) and _mostly_rises(times))):
         return None
     if name == "T" and times[0] > 0 and not (is_named or stated or is_unix):  # perhaps a temperature
         return None
@@ -51,6 +52,11 @@ def clock_in(table: Table, name: str, is_asked: bool) -> Clock | None:
     if is_unix:
         return Clock(name, times - times[0], unit or 1000.0 ** -int(np.log10(times[0] / 1e9) // 3))
     return Clock(name, times, unit) if unit else _without_unit(name, times)
+
+
+def _mostly_rises(times: Array) -> bool:
+    steps = np.diff(times[:10_000])
+    return bool((steps > 0).any() and np.count_nonzero(steps < 0) <= 0.05 * np.count_nonzero(steps))
 
 
 def unnamed_clock(table: Table, name: str) -> Clock | None:
@@ -71,25 +77,28 @@ def unnamed_clock(table: Table, name: str) -> Clock | None:
 def _without_unit(name: str, times: Array) -> Clock:
     """Decimals are seconds. Whole numbers may be anything, and so may a spreadsheet's days since 1900."""
     are_days = 25_569 < times[0] < 73_050 and np.nanmax(np.diff(times), initial=0) < 1e-3
-    return Clock(name, times, None if are_days or not np.nansum(times % 1) else 1.0, is_guess=True)
+    return Clock(name, times, None if are_days or not np.nansum(times[:10_000] % 1) else 1.0, is_guess=True)
 
 
-def first_break(times: Array) -> int | None:
-    """The first step that is a gap or goes back, or else where the pace changes. Times may be rounded."""
-    steps = np.diff(times)
-    usual = np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
-    if (broken := (steps > GAP * usual) | (steps < 0)).any():
-        return int(broken.argmax())
-    drift = np.abs(times - np.linspace(times[0], times[-1], len(times)))
-    return int(drift.argmax()) if drift.max() > max(2 * usual, 0.01 * (times[-1] - times[0])) else None
+class Pace(NamedTuple):
+    step: float | None  # None if it is uneven
+    breaks_at: int = 0  # then the first step that is a gap or goes back, or else where the pace changes
 
 
-def even_step(times: Array) -> float:
-    """That of the roundest rate that the times allow: 64 Hz, not 64.0003."""
-    mean = (times[-1] - times[0]) / (len(times) - 1)
-    slack = max(np.ptp(times - mean * np.arange(len(times))) / (times[-1] - times[0]), 1e-9)
-    rates = (float(f"{1 / mean:.{digits}g}") for digits in range(1, 13))
-    return 1 / next(rate for rate in rates if abs(rate * mean - 1) <= slack)
+def pace_of(times: Array) -> Pace:
+    """Times may be rounded. The step is that of the roundest rate that they allow: 64 Hz, not 64.0003."""
+    steps, span = np.diff(times), times[-1] - times[0]
+    rises = steps[steps > 0] if (least := steps.min()) <= 0 else steps
+    usual = np.median(rises[:: 1 + len(rises) // 10_000 * 2]) if len(rises) else 0
+    if least < 0 or not 0 < steps.max() <= GAP * usual:
+        return Pace(None, int(((steps > GAP * usual) | (steps < 0)).argmax()))
+    thinning = 1 + len(times) // 10_000 * 2
+    drift = times[::thinning] - times[0] - span / len(steps) * np.arange(0, len(times), thinning)
+    if np.abs(drift).max() > max(2 * usual, 0.01 * span):
+        return Pace(None, min(thinning * int(np.abs(drift).argmax()), len(steps) - 1))
+    rates = (float(f"{len(steps) / span:.{digits}g}") for digits in range(1, 13))
+    slack = max(np.ptp(drift) / span, 1e-9)
+    return Pace(1 / next(rate for rate in rates if abs(rate * span / len(steps) - 1) <= slack))
 
 
 def usual_step(times: Array) -> float:

@@ -59,15 +59,15 @@ def _columns(table: Table, options: ReadOptions) -> _Columns:
         and not options.table.has_no_time
         and match_name("time column", options.table.time, table.names)
     )
-    filled = table.frame.count()
+    filled = table.filled
     others = {name: "text" for name in table.names if not table.is_numeric(name)}
-    most = filled.drop(list(others)).max()
+    most = max((count for name, count in filled.items() if name not in others), default=0)
     others |= {name: "mostly empty" if count else "empty" for name, count in filled.items() if 4 * count < most}
     if options.preparation.events and (label := _label_column(table, others, options.preparation.target)):
         others[label] = "labels"
     found: list[Clock] = []
     if len(table.names) > 1 and not options.table.has_no_time:
-        rows = table.frame.notna().any(axis="columns").to_numpy()
+        rows = table.has_values(table.names)
         whole = table if rows.all() else table.rows(rows)
         candidates = [name for name in table.names if others.get(name, "text") == "text" or name == asked]
         found = [clock for name in candidates if (clock := clocks.clock_in(whole, name, name == asked))]
@@ -85,12 +85,14 @@ def _columns(table: Table, options: ReadOptions) -> _Columns:
             raise InputError(f"column '{asked}' holds no times.")
     # Of several clocks, the finest counts: a time of day before a date.
     finest = max(
-        found, key=lambda clock: (clock.unit is not None, np.count_nonzero(np.diff(clock.times))), default=None
+        found, key=lambda clock: (clock.unit is not None, np.count_nonzero(np.diff(clock.times[:10_000]))), default=None
     )
     return _Columns([name for name in table.names if name not in others], finest, others)
 
 
 def _spread(values: Array, rows: Array) -> Array:
+    if len(values) == len(rows):
+        return values
     spread = np.full(len(rows), np.nan)
     spread[rows] = values
     return spread
@@ -108,15 +110,17 @@ def _label_column(table: Table, others: dict[str, str], target: str | None) -> s
 
 
 def _sensor_column(table: Table, columns: _Columns, clock: Clock) -> str | None:
-    """If the times repeat or start again, the column within each of whose values they do not."""
-    if not (np.diff(clock.times) <= 0).any():
-        return None
-    for name in (name for name in table.names if name != clock.name and columns.channels != [name]):
-        keys = table.frame[name].factorize()[0]
-        if 1 <= keys.max() < min(MOST_SENSORS, len(keys) / 4):
-            order = keys.argsort(kind="stable")
-            if not (np.diff(clock.times[order])[np.diff(keys[order]) == 0] <= 0).any():
-                return name
+    """A column of a few values, each with a series of its own: without it the times repeat or start again, or its
+    values take turns."""
+    repeats = (clock.times[1:] <= clock.times[:-1]).any()
+    for name in table.names:
+        if name != clock.name and columns.channels != [name] and (repeats or columns.others.get(name) == "text"):
+            keys = table.frame[name].factorize()[0]
+            if 1 <= keys.max() < min(MOST_SENSORS, len(keys) / 4):
+                own = [clock.times[keys == key] for key in range(keys.max() + 1)]
+                take_turns = np.count_nonzero(np.diff(keys)) > len(keys) / 4 and all(map(_is_even, own))
+                if take_turns or (repeats and all((np.diff(times) > 0).all() for times in own)):
+                    return name
     return None
 
 
@@ -124,12 +128,12 @@ def _recording(table: Table, columns: _Columns, options: ReadOptions) -> Recordi
     left_out = [*table.left_out, *(f"column '{name}' ({what})" for name, what in columns.others.items())]
     clock, is_sample = columns.clock, np.ones(len(table.frame), bool)
     if clock:  # it shows lost samples, so a row without values is none
-        is_sample = table.frame[columns.channels].notna().any(axis="columns").to_numpy()
-        if _is_even(clock.times):
+        is_sample = table.has_values(columns.channels)
+        if not is_sample.all() and _is_even(clock.times):
             is_sample = np.maximum.accumulate(is_sample) & np.maximum.accumulate(is_sample[::-1])[::-1]
         if not is_sample.all():
             left_out.append(f"line(s) {listed(table.frame.index[~is_sample], 5)} (no samples)")
-        clock = replace(clock, times=clock.times[is_sample])
+            clock = replace(clock, times=clock.times[is_sample])
     samples = table if is_sample.all() else table.rows(is_sample)
     _check_first_row(samples, columns.channels[0], options)
     timing = _timing(samples, clock, options)
@@ -151,7 +155,7 @@ def _recording(table: Table, columns: _Columns, options: ReadOptions) -> Recordi
 
 
 def _is_even(times: Array) -> bool:
-    return len(times) > 1 and bool(np.isfinite(times).all()) and clocks.first_break(times) is None
+    return len(times) > 1 and bool(np.isfinite(times).all()) and bool(clocks.pace_of(times).step)
 
 
 def _check_first_row(table: Table, name: str, options: ReadOptions) -> None:
@@ -177,7 +181,7 @@ def _timing(table: Table, clock: Clock | None, options: ReadOptions) -> _Timing:
         raise InputError(
             f"'{clock.name}' runs backward or starts again. Sort the rows oldest first, or overrule it with --rate."
         )
-    if not np.isfinite(times).all() or np.count_nonzero(np.diff(times)) < max(len(times) / 1000, 1):
+    if not np.isfinite(times).all() or np.count_nonzero(times[1:] != times[:-1]) < max(len(times) / 1000, 1):
         return stated
     source = f"from '{clock.name}'" + (", taken as seconds" if clock.is_guess else "")
 
@@ -186,15 +190,16 @@ def _timing(table: Table, clock: Clock | None, options: ReadOptions) -> _Timing:
         is_doubtful = not rate or (table.rate and (clock.is_guess or abs(rate / table.rate - 1) < 0.02))
         return replace(stated, grid=grid) if is_doubtful else _Timing(rate, source, grid)
 
-    if (row := clocks.first_break(times)) is None:
-        return timing(clocks.even_step(times))
+    if (pace := clocks.pace_of(times)).step:
+        return timing(pace.step)
+    row = pace.breaks_at
     if options.fill_gaps and not (np.diff(times) < 0).any():
         step = 1 / (options.rate * clock.unit) if options.rate and clock.unit else clocks.usual_step(times)
         if (count := round((times[-1] - times[0]) / step) + 1) > MOST_FILLING * len(times):
             raise InputError(f"the gaps are over {MOST_FILLING} times as long as the samples, the limit for filling.")
         return timing(step, (times[0] + step * np.arange(count), times))
-    mean_rate = (len(times) - 1) / ((times[-1] - times[0]) * (clock.unit or np.nan))
-    if options.rate or (table.rate and abs(mean_rate / table.rate - 1) < 0.02):
+    span, burst = (times[-1] - times[0]) * (clock.unit or 0), np.quantile(np.diff(times), 0.98) * (clock.unit or 0)
+    if options.rate or (table.rate and abs(span - (len(times) - 1) / table.rate) < max(0.02 * span, 2 * burst)):
         return stated
     raise InputError(
         f"line {lines[row + 1]}: '{clock.name}' jumps from {cells().iloc[row]} to {cells().iloc[row + 1]}, so the "

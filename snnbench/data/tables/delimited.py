@@ -3,9 +3,12 @@
 import csv
 import io
 import re
+import unicodedata
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,10 +21,14 @@ from snnbench.errors import InputError, listed
 
 InRows = Callable[[int, int], bool]  # (rows, columns) -> whether to turn a table whose first row holds no names
 _USUAL_GAPS = ["", "NaN", "nan", "NA", "N/A", "#N/A", "null", "?"]  # the others take a slower way
+HEAD_BYTES = 2**18
+MOST_FOOTER_LINES = 20
+_ODD_CELL = "^[#%]|[\n\r\u00a0\u0300-\u036f]"  # of a comment, of several lines, or not in normal form
 _COMMENT = re.compile(r'^"?[#%].*', re.M)
 
 
 def parse_table(text: str, options: TableOptions = AS_FOUND, in_rows: InRows | None = None) -> Table:
+    text = _normal(text)
     layout = find_layout(text, options)
     body, comments = _without_comments(text[layout.offset :], layout)
     is_named = layout.names and sum(map(numbers.looks_numeric, layout.names)) < len(layout.names) / 2
@@ -29,10 +36,61 @@ def parse_table(text: str, options: TableOptions = AS_FOUND, in_rows: InRows | N
         return replace(parse_table(_turned(body, layout)), rate=stated_rate(layout.preamble))
 
     mark = _decimal_mark(body, layout)
-    read = partial(_read, body.encode(), layout)
+    read = partial(_read_text, body, layout)
     frame = read(decimal=mark, na_values=_USUAL_GAPS)
     frame.index = lines = _line_numbers(frame, body, layout.first_line)
     frame, left_out = _whole_rows(frame, body, layout, comments)
+    return _table(frame, lines, layout, mark, read, [*_named(comments, "comments"), *left_out])
+
+
+def read_if_regular(path: Path, options: TableOptions, in_rows: InRows | None) -> Table | None:
+    """A short cut for a long file whose rows are all like its first ones: pandas reads a path on several cores.
+
+    It gives what `parse_table` would, or else None.
+    """
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+    try:
+        text = _normal(head[: head.rfind(b"\n") + 1].decode("utf-8-sig").replace("\r\n", "\n"))
+        layout = find_layout(text, options)
+        body = text[layout.offset :]
+        is_long = len(head) == HEAD_BYTES and body.count("\n") > max(2 * SAMPLE_LINES, layout.width)
+        is_plain = not any(line.count(layout.quote) % 2 for line in layout.preamble) and "\r" not in text
+        if not (is_long and is_plain and len(layout.cells(body.partition("\n")[0])) == layout.widest):
+            return None
+        if in_rows and in_rows(body.count("\n"), layout.width):
+            return None
+        mark = _decimal_mark(body, layout)
+        place = {"skiprows": layout.first_line - 1, "header": None, "names": range(layout.widest)}
+        read = partial(_read, path, layout, skipinitialspace=f"{layout.separator} " in body, **place)
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", pd.errors.DtypeWarning)
+            frame = read(decimal=mark, na_values=_USUAL_GAPS)
+    except (ValueError, pd.errors.DtypeWarning):
+        return None
+    frame.index = lines = pd.RangeIndex(layout.first_line, layout.first_line + len(frame))
+    words = frame.select_dtypes(exclude=["number", "bool"])
+    has_odd_words = any(words[name].astype(str).drop_duplicates().str.contains(_ODD_CELL).any() for name in words)
+    has_odd_rows = frame[layout.least - 1].hasnans or frame.iloc[:, layout.width :].count().any()
+    if has_odd_words or has_odd_rows or set(words) & set(layout.numeric):
+        return None
+    return _table(frame, lines, layout, mark, read, [])
+
+
+def _normal(text: str) -> str:
+    """With one spelling for what looks the same."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+
+
+def _table(
+    frame: pd.DataFrame,
+    lines: pd.Index,
+    layout: Layout,
+    mark: str,
+    read: Callable[..., pd.DataFrame],
+    left_out: list[str],
+) -> Table:
+    """`read` gives the rows of all `lines` again."""
 
     @cache
     def typed(column: int) -> pd.Series:
@@ -41,15 +99,13 @@ def parse_table(text: str, options: TableOptions = AS_FOUND, in_rows: InRows | N
     names = _names(frame, layout)
     units = {name: layout.units.get(column) or unit_in(name) for column, name in names.items()}
     return Table(
-        frame.set_axis(range(frame.shape[1]), axis="columns")[list(names)].set_axis(
-            list(names.values()), axis="columns"
-        ),
+        frame.iloc[:, list(names)].set_axis(list(names.values()), axis="columns"),
         layout.names is not None,
         mark,
         typed={name: partial(typed, column) for column, name in names.items()},
         units={name: unit for name, unit in units.items() if unit},
         rate=stated_rate(layout.preamble),
-        left_out=[*_named(layout.passed_over, "above the data"), *_named(comments, "comments"), *left_out],
+        left_out=[*_named(layout.passed_over, "above the data"), *left_out],
     )
 
 
@@ -83,20 +139,24 @@ def _decimal_mark(body: str, layout: Layout) -> str:
     return numbers.decimal_mark(pd.Series(sample, dtype=str), layout.separator)
 
 
-def _read(data: bytes, layout: Layout, **options: object) -> pd.DataFrame:
+def _read(source: Path | io.BytesIO, layout: Layout, **options: object) -> pd.DataFrame:
     """One row for each line, empty ones too."""
-    header = layout.separator.join(map(str, range(layout.widest))).encode() + b"\n"
+    return pd.read_csv(
+        source,
+        sep=r"\s+" if layout.separator == SPACES else layout.separator,
+        quotechar=layout.quote,
+        index_col=False,
+        keep_default_na=False,
+        skip_blank_lines=False,
+        **options,
+    )
+
+
+def _read_text(body: str, layout: Layout, **options: object) -> pd.DataFrame:
+    header = layout.separator.join(map(str, range(layout.widest)))
     try:
-        return pd.read_csv(
-            io.BytesIO(header + data),
-            sep=r"\s+" if layout.separator == SPACES else layout.separator,
-            quotechar=layout.quote,
-            index_col=False,
-            skipinitialspace=True,
-            keep_default_na=False,
-            skip_blank_lines=False,
-            low_memory=False,
-            **options,
+        return _read(
+            io.BytesIO(f"{header}\n{body}".encode()), layout, skipinitialspace=True, low_memory=False, **options
         )
     except pd.errors.ParserError as error:
         if long := re.search(r"line (\d+), saw (\d+)", str(error)):
@@ -121,7 +181,7 @@ def _line_numbers(frame: pd.DataFrame, body: str, first: int) -> pd.Index:
 
 
 def _whole_rows(frame: pd.DataFrame, body: str, layout: Layout, comments: list[int]) -> tuple[pd.DataFrame, list[str]]:
-    """Without empty lines and a last line that is cut short. A row of empty cells stays, unless it is padding."""
+    """Without empty lines and last lines that are cut short. A row of empty cells stays, unless it is padding."""
     extra = frame.iloc[:, layout.width :].notna()
     if (long := extra.any(axis="columns")).any():
         raise _ragged(long.idxmax(), layout.width + int(extra.loc[long.idxmax()].sum()), layout)
@@ -131,6 +191,8 @@ def _whole_rows(frame: pd.DataFrame, body: str, layout: Layout, comments: list[i
     filled = frame.index.difference([line for line, text in texts.items() if BLANK.fullmatch(text)])
     if not len(filled):
         raise InputError("there is a header, but no rows below it.")
+    short = [line for line, text in texts.items() if len(layout.cells(text)) < layout.least]
+    last_whole = max(filled.difference(short)[-1:], default=0)
     empty, cut = [], []
     for line, text in texts.items():
         cells = len(layout.cells(text))
@@ -139,11 +201,22 @@ def _whole_rows(frame: pd.DataFrame, body: str, layout: Layout, comments: list[i
             if not text.strip() or cells < layout.least or line > filled[-1] or is_spacer:
                 empty.append(line)
         elif cells < layout.least and text.count(layout.quote) % 2 == 0:
-            if line != filled[-1] or len(filled) == 1:
+            if line < last_whole or not last_whole or len(cut) == MOST_FOOTER_LINES:
                 raise _ragged(line, cells, layout)
             cut.append(line)
     inside = sorted({line for line in empty if filled[0] < line < filled[-1]} - set(comments))
-    return frame.drop(index=empty + cut) if empty or cut else frame, _named(inside, "empty") + _named(cut, "cut short")
+    headers = _repeated_headers(frame, layout)
+    left_out = _named(inside, "empty") + _named(headers, "the header again") + _named(cut, "cut short")
+    return frame.drop(index=dropped) if (dropped := empty + headers + cut) else frame, left_out
+
+
+def _repeated_headers(frame: pd.DataFrame, layout: Layout) -> list[int]:
+    """As where files were joined."""
+    names = (layout.names or [])[: layout.least]
+    if not names or any(frame.iloc[:, column].dtype.kind in "iuf" for column, name in enumerate(names) if name):
+        return []
+    is_name = [frame.iloc[:, column] == name for column, name in enumerate(names) if name]
+    return list(frame.index[np.all(is_name, axis=0)]) if is_name and layout.numeric else []
 
 
 def _names(frame: pd.DataFrame, layout: Layout) -> dict[int, str]:
@@ -152,10 +225,10 @@ def _names(frame: pd.DataFrame, layout: Layout) -> dict[int, str]:
     kept = [column for column, name in enumerate(names) if name or frame.iloc[:, column].notna().any()]
     if not kept:
         raise InputError("the file holds no data.")
-    first = frame.iloc[:, kept[0]].dropna()
-    is_unnamed = layout.names and len(kept) > 1 and fold(names[kept[0]]) in ("", "#", "unnamed: 0")
-    if is_unnamed and first.is_unique and (first.dtype.kind != "f" or not (first % 1).any()):
-        names[kept[0]] = ROW_NAMES
+    if layout.names and len(kept) > 1 and fold(names[kept[0]]) in ("", "#", "unnamed: 0"):
+        first = frame.iloc[:, kept[0]].dropna()
+        if first.is_unique and (first.dtype.kind != "f" or not (first % 1).any()):
+            names[kept[0]] = ROW_NAMES
     return dict(
         zip(kept, numbered_apart(names[column] or str(place) for place, column in enumerate(kept)), strict=True)
     )

@@ -75,7 +75,7 @@ def find_layout(text: str, options: TableOptions) -> Layout:
 
     top = 0  # the lines of the sample that lie above the data
     if options.header is None and (found := _header(rows, layout)) is not None:
-        header, top = sample[found], found + 1
+        header, top = None if stated_names([sample[found].text], least) else sample[found], found + 1
     elif options.header is None:
         top = _first_of_data(rows, layout) % len(rows)
     has_units = header and top + 1 < len(rows) and _is_units(rows[top], numeric)
@@ -176,7 +176,7 @@ def _header(rows: list[list[str]], layout: Layout) -> int | None:
     tests = (
         lambda row: not _is_units(row, layout.numeric),
         lambda row: not all(is_gap(row[column]) for column in layout.numeric if column < len(row)),
-        lambda row: sum(map(bool, row)) <= layout.least,
+        lambda row: start < len(rows) or sum(map(bool, row)) <= layout.least,
         lambda row: all(any(map(str.isalpha, cell)) and not looks_numeric(cell) for cell in row if cell),
     )
     for test in tests:  # each narrows the candidates, unless none would be left

@@ -13,7 +13,9 @@ _SHEET_ERROR = re.compile(r"#+|#(div/0|value|ref|num|null)!|#name\?")  # a sprea
 _GROUPING = "[ '\u2019\u00a0\u202f\u2009]"
 _MINUS = "\u2212"
 _NUMERIC = re.compile(
-    rf"[+\-{_MINUS}]?((\d+([.,]\d+|{_GROUPING}\d{{3}})*[.,]?|[.,]\d+)(e[+\-{_MINUS}]?\d+)?\s?%?|inf(inity)?)", re.I
+    r"(?!\d\d?\.\d\d?\.\d\d)"  # a date
+    rf"[+\-{_MINUS}]?((\d+([.,]\d+|{_GROUPING}\d{{3}})*[.,]?|[.,]\d+)(e[+\-{_MINUS}]?\d+)?\s?%?|inf(inity)?)",
+    re.I,
 )
 _DRESSED = re.compile(
     r"[<>] ?\d[\d.,]*|\(\d[\d.,]*\)|\d[\d.,]*-|-?[$\u20ac\u00a3] ?-?\d[\d.,]*|-?\d+[.,]\d+ ?[^\d\s]{1,4}"
@@ -43,6 +45,8 @@ def tidy(cells: pd.Series) -> pd.Series:
 
 def decimal_mark(cells: pd.Series, separator: str) -> str:
     """The decimal mark of a table, from a Series of its numeric cells."""
+    if not any("," in cell for cell in cells.tolist()):
+        return "."
     cells = tidy(cells)
     as_point, as_comma = cells.str.fullmatch(_POINT), cells.str.fullmatch(_COMMA)
     only_point, only_comma = cells[as_point & ~as_comma], cells[as_comma & ~as_point]

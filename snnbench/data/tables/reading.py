@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from snnbench.data.arrays import ARRAY_FILES, read_examples
-from snnbench.data.tables.delimited import InRows, parse_table
+from snnbench.data.tables.delimited import InRows, parse_table, read_if_regular
 from snnbench.data.tables.table import AS_FOUND, Table, TableOptions, table_of
 from snnbench.data.tables.workbooks import sheet_text
 from snnbench.errors import InputError, require
@@ -27,8 +27,11 @@ def read_table(
         if options.header or options.skip:
             raise InputError("--header and --skip are for text and workbooks. Drop them.")
         table = _parquet(path) if suffix == ".parquet" else _arff(path) if suffix == ".arff" else _arrays(path, part)
+    elif suffix in WORKBOOKS:
+        table = parse_table(sheet_text(path, part), options, in_rows)
     else:
-        table = parse_table(sheet_text(path, part) if suffix in WORKBOOKS else read_text(path), options, in_rows)
+        require_file(path)
+        table = read_if_regular(path, options, in_rows) or parse_table(read_text(path), options, in_rows)
     return replace(table, missing=tuple(options.missing))
 
 

@@ -88,8 +88,19 @@ class Table:
         typed = {name: read for name, read in self.typed.items() if name not in columns}
         return replace(self, frame=self.frame.assign(**columns), typed=typed)
 
+    @cached_property
+    def filled(self) -> dict[str, int]:
+        """The cells of each column that are not empty."""
+        return {name: int(column.count()) for name, column in self.frame.items()}
+
+    def has_values(self, names: Sequence[str]) -> Array:
+        """For each row, whether it has any in these columns."""
+        if len(self.frame) in map(self.filled.get, names):
+            return np.ones(len(self.frame), bool)
+        return np.asarray(self.frame[list(names)].notna().any(axis="columns"))
+
     def without_empty_rows(self) -> "Table":
-        return self.rows(self.frame.notna().any(axis="columns"))
+        return self.rows(self.has_values(self.names))
 
     def text(self, name: str) -> pd.Series:
         """A column as a Series of stripped text, empty where a cell is, or is `missing`."""
@@ -109,11 +120,11 @@ class Table:
         """Whether a column is meant as numbers. A few odd cells are then errors, but many make it one of codes."""
         if name in self.codes or self.frame[name].dtype.kind in "iuf":
             return name not in self.codes
-        filled = self.frame[name].dropna().index
-        cells = self.text(name)[filled[:: 1 + len(filled) // SAMPLE_CELLS]]
+        filled = np.flatnonzero(self.frame[name].notna())
+        cells = self.rows(filled[:: 1 + len(filled) // SAMPLE_CELLS]).text(name).tolist()
         cells = [cell for cell in cells if not numbers.is_gap(cell)]
         words = [cell for cell in cells if not numbers.meant_as_number(cell)]
-        are_codes = len(set(words)) > 3 and 10 * len(words) > len(cells)
+        are_codes = len(set(words)) > 1 and min(len(set(words)), 4) * len(words) > 0.5 * len(cells) and len(words) > 3
         return 2 * len(words) <= len(cells) and not are_codes
 
     def numbers_or_nan(self, name: str) -> Array:

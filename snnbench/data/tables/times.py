@@ -19,7 +19,7 @@ SECONDS = {
 }
 _TIME_WORDS = {"t", "ts", "time", "times", "clock", "elapsed", "seconds", "millis", "micros", "unix", "utc", "zeit"}
 _WHICH_TIME = {"stamp", "start", "end", "system", "host", "local", "device", "sample", "event", "epoch", "in"}
-_DURATION = r"^(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)$"
+_DURATION = r"^(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)(?: ?[AaPp][Mm])?$"
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d|\d[-/.]\w+[-/.]\d\d|\d\.? [A-Za-z]{3,9}\.? \d{4}|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
 )
@@ -45,6 +45,8 @@ def durations(text: pd.Series) -> Array | None:
     if not text.head(20).str.match(_DURATION).mean() > 0.5:
         return None
     hours, minutes, seconds = text.str.extract(_DURATION).astype(float).to_numpy().T
+    if (is_late := text.str.contains("[Pp][Mm]$")).any() or text.iloc[0][-1:] in "Mm":
+        hours = hours % 12 + 12 * is_late.to_numpy()
     times, period = 3600 * np.nan_to_num(hours) + 60 * minutes + seconds, 3600 if np.isnan(hours).all() else 86_400
     return times + period * np.cumsum(np.diff(times, prepend=times[0]) < -period / 2)
 

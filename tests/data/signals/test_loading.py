@@ -1,5 +1,6 @@
 import gzip
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import edfio
@@ -12,6 +13,7 @@ import soundfile
 
 import snnbench
 from snnbench import InputError
+from snnbench.data.signals.events import spelling
 from snnbench.data.signals.loading import load_recording, recording_files
 from snnbench.data.signals.recording import ReadOptions
 
@@ -40,7 +42,25 @@ def wfdb_record(path):
     wfdb.wrsamp(path.stem, 100, ["mV"] * 2, NAMED, X, fmt=["16"] * 2, write_dir=str(path.parent))
 
 
+def through_mne(path):
+    mne = pytest.importorskip("mne")
+    raw = mne.io.RawArray(X.T * 1e-6, mne.create_info(NAMED, 100, "eeg"), first_samp=30, verbose="error")
+    raw.set_annotations(mne.Annotations([0.5], [0], ["blink"]))
+    if path.suffix == ".fif":
+        return raw.save(path, verbose="error")
+    pytest.importorskip({".vhdr": "pybv", ".set": "eeglabio"}[path.suffix])
+    return raw.export(path, verbose="error")
+
+
+def parquet(path):
+    pytest.importorskip("pyarrow")
+    FRAME.set_index("time").to_parquet(path)
+
+
 FORMATS = {
+    **dict.fromkeys(["x.vhdr", "x.set", "x.fif"], (through_mne, NAMED, 100)),
+    "x.parquet": (parquet, NAMED, 100),
+    "x.log": (lambda p: FRAME.to_csv(p, index=False), NAMED, 100),
     "x.CSV": (lambda p: FRAME.to_csv(p), NAMED, 100),
     "x.tsv.gz": (lambda p: FRAME.to_csv(p, sep="\t", index=False), NAMED, 100),
     "x.csv.zip": (lambda p: FRAME.to_csv(p, index=False), NAMED, 100),
@@ -70,7 +90,9 @@ def test_each_format_gives_its_channels_rate_and_values(tmp_path, name):
     np.testing.assert_allclose(np.transpose([channel.samples() for channel in channels]), X, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", [n for n in FORMATS if not n.lower().endswith((".csv", ".dat"))])
+@pytest.mark.parametrize(
+    "name", [n for n in FORMATS if not n.lower().endswith((".csv", ".dat", ".log", ".vhdr", ".fif"))]
+)
 def test_a_file_that_is_cut_short_exits_2(cli, name):
     FORMATS[name][0](Path(name))
     damaged = Path("x.dat" if name == "x.hea" else name)
@@ -78,6 +100,96 @@ def test_a_file_that_is_cut_short_exits_2(cli, name):
     finished = cli("encode", name)
     assert finished.code == 2
     assert name in finished.err
+
+
+@pytest.mark.parametrize("name", ["x.edf", "x.bdf", "x.vhdr", "x.set", "x.fif"])
+def test_formats_with_events_keep_them(tmp_path, name):
+    FORMATS[name][0](tmp_path / name)
+    events = [event for event in load_recording(tmp_path / name).events() if spelling("Blink", {event.name})]
+    assert [event.onset for event in events] == pytest.approx([0.5])
+
+
+def edf_with(path, *edits):
+    """Two signals in two records, with bytes of the header replaced."""
+    edfio.Edf(
+        [edfio.EdfSignal(x, 100, label=n, physical_range=(-1.5, 1.5)) for n, x in zip(NAMED, X.T, strict=True)]
+    ).write(path)
+    data = bytearray(path.read_bytes())
+    for offset, text in edits:
+        data[offset : offset + 8] = text.ljust(8).encode()
+    path.write_bytes(data)
+    return load_recording(path)
+
+
+def test_edf_headers_as_devices_write_them(tmp_path):
+    path, physical_min, digital_max = tmp_path / "x.edf", 256 + 2 * 104, 256 + 2 * 128
+    assert len(edf_with(path, (236, "-1")).channels[0].samples()) == 200
+    dummy = edf_with(path, (digital_max + 8, "-32768"))
+    assert ([channel.name for channel in dummy.channels], "'Pz'" in dummy.left_out[0]) == (["Cz"], True)
+    with pytest.raises(InputError, match="physical_min of channel 'Cz'"):
+        edf_with(path, (physical_min, "-1,5"))
+    signal, notes = edfio.EdfSignal(X[:, 0], 100), [edfio.EdfAnnotation(0, None, "a")]
+    edfio.Edf([signal], annotations=notes, data_record_duration=0.1).write(path)
+    assert len(load_recording(path).channels[0].samples()) == 200
+
+
+def test_a_mat_variable_takes_the_rate_beside_it(tmp_path):
+    cells = np.empty(2, object)
+    cells[:] = X[:, 0], X[:150, 1]
+    structs = {
+        "acc": {"fs": 50, "x": X},
+        "eeg": {"fs": [500, 500], "x": X},
+        "emg": {"t": FRAME["time"].to_numpy(), "x": X},
+    }
+    scipy.io.savemat(path := tmp_path / "x.mat", structs | {"trials": cells, "labels": [1, 2]})
+    rates = [load_recording(path, ReadOptions(part=f"{name}.x")).channels[1].rate for name in structs]
+    assert rates == [50, 500, 100]
+    with pytest.raises(InputError, match=r"--part: .*trials\.1, trials\.2"):
+        load_recording(path)
+
+
+def test_a_wfdb_header_may_name_a_file_with_another_stem(cli):
+    wfdb_record(Path("x.hea"))
+    Path("x.dat").rename("samples.dat")
+    Path("x.hea").write_text(Path("x.hea").read_text().replace("x.dat", "samples.dat"))
+    assert recording_files(Path()) == [Path("x.hea")]
+    recording = load_recording(Path("samples.dat"))
+    assert ([c.name for c in recording.channels], recording.files) == (NAMED, [Path("samples.dat"), Path("x.hea")])
+    Path("none.hea").write_text("none 0 250 1000\n")
+    assert "lists no signals" in cli("encode none.hea").err
+
+
+def test_audio_whose_header_disagrees_with_it_is_refused(cli):
+    soundfile.write("x.wav", X, 100, format="RF64")
+    Path("x.wav").write_bytes(Path("x.wav").read_bytes()[:-200])
+    soundfile.write("x.flac", X, 100)
+    data = Path("x.flac").read_bytes()
+    Path("x.flac").write_bytes(data[:22] + bytes(4) + data[26:])
+    assert "cut short" in cli("encode x.wav").err
+    assert "does not state its length" in cli("encode x.flac").err
+
+
+def test_a_file_of_the_wrong_kind_is_named_for_what_it_is(cli):
+    np.save("x.npy", X)
+    cli("encode x.npy --encoder sf --out r")
+    Path("net.onnx").write_bytes(b"\x08\x00\x12")
+    for command, what in (
+        ("classify x.npy", "a single NumPy array"),
+        ("stats r/encoding.png", "Portable Network Graphics"),
+        ("encode net.onnx", "an ONNX network"),
+        ("classify r/spikes.npz", "a spike file"),
+        ("predict r/spikes.npz x.npy", "a spike file, not a model"),
+        ("decode r/runs.csv --out x.csv", "a .csv file, not a spike file"),
+    ):
+        finished = cli(command)
+        assert (finished.code, what in finished.err) == (2, True), finished.err
+
+
+def test_a_spike_file_that_claims_too_many_samples_is_refused_at_once(tmp_path):
+    channel = snnbench.encode(X, encoder="sf").channels[0]
+    snnbench.Encoding((replace(channel, length=2 * 10**9),)).save(tmp_path / "s.npz")
+    with pytest.raises(InputError, match="the limit is 500,000,000"):
+        snnbench.Encoding.load(tmp_path / "s.npz")
 
 
 def test_what_a_file_leaves_open_is_asked_for(tmp_path):
