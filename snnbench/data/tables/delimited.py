@@ -193,7 +193,8 @@ def _whole_rows(frame: pd.DataFrame, body: str, layout: Layout, comments: list[i
         raise InputError("there is a header, but no rows below it.")
     short = [line for line, text in texts.items() if len(layout.cells(text)) < layout.least]
     last_whole = max(filled.difference(short)[-1:], default=0)
-    empty, cut = [], []
+    empty: list[int] = []
+    cut: list[int] = []
     for line, text in texts.items():
         cells = len(layout.cells(text))
         if BLANK.fullmatch(text):
