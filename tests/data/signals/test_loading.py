@@ -44,7 +44,9 @@ def wfdb_record(path):
 
 def through_mne(path):
     mne = pytest.importorskip("mne")
-    raw = mne.io.RawArray(X.T * 1e-6, mne.create_info(NAMED, 100, "eeg"), first_samp=30, verbose="error")
+    raw = mne.io.RawArray(
+        X.T * 1e-6, mne.create_info(NAMED, 100, "eeg"), first_samp=30 * (path.suffix == ".fif"), verbose="error"
+    )
     raw.set_annotations(mne.Annotations([0.5], [0], ["blink"]))
     if path.suffix == ".fif":
         return raw.save(path, verbose="error")
