@@ -34,11 +34,10 @@ def _score(labels: list[str], answers: Array, classes: list[str]) -> str | None:
         return None
     right = (own == answers)[known]
     scores = f"Accuracy {right.mean():.4f}, balanced {right.groupby(own[known]).mean().mean():.4f}"
-    strange = own[~known & (own != "")]
-    others = f" Not scored, as the model lacks their class: {len(strange)} ({listed(strange.unique(), 4)})." * bool(
-        len(strange)
-    )
-    return f"{scores}, on the {known.sum()} labelled row(s).{others}"
+    sentence = f"{scores}, on the {known.sum()} labelled row(s)."
+    if len(strange := own[~known & (own != "")]):
+        sentence += f" Not scored, as the model lacks their class: {len(strange)} ({listed(strange.unique(), 4)})."
+    return sentence
 
 
 def predict(path: Path, source: Path, out: Path | None, options: ReadOptions, nir: str | None, force: bool) -> None:
@@ -54,9 +53,8 @@ def predict(path: Path, source: Path, out: Path | None, options: ReadOptions, ni
     shares = {f"p_{name}": column for name, column in zip(model.classes, probabilities.T, strict=True)}
     answers = np.array(model.classes)[probabilities.argmax(axis=1)]
     columns = {**new.names, "prediction": answers, **shares}
-    predictions = pd.DataFrame(
-        columns | dict(zip(numbered_apart([*columns, *new.carried])[len(columns) :], new.carried.values(), strict=True))
-    )
+    names = numbered_apart([*columns, *new.carried])  # an identifier may be called prediction
+    predictions = pd.DataFrame(dict(zip(names, [*columns.values(), *new.carried.values()], strict=True)))
     if out is None:
         print(csv_text(predictions), end="")
     else:

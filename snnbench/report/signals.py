@@ -66,7 +66,8 @@ def draw_reconstructions(figure: Figure, problems: dict[str, dict[str, Record]])
                 )
         part = f", first {len(signal)} of {details.length} samples" if len(signal) < details.length else ""
         clipping = ", artefacts clipped" if details.artefacts else ""
-        top.set(title=problem + part + clipping, ylabel=details.unit, xlim=(time[0], time[-1]))
+        trials = ", trials end to end" if details.trials else ""
+        top.set(title=problem + trials + part + clipping, ylabel=details.unit, xlim=(time[0], time[-1]))
         top.tick_params(labelbottom=False)
         raster.set(xlim=top.get_xlim(), ylim=(0.5 - len(records), 0.5))
         raster.set_yticks(-np.arange(len(records)), list(records) if len(records) > 1 else ["spikes"])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from snnbench.data.labelled.identifiers import numbers_rows
 from snnbench.data.tables import numbers
-from snnbench.data.tables.table import Table, fold, match_name, words_of
+from snnbench.data.tables.table import Table, fold, match_name, no_header, words_of
 from snnbench.errors import InputError, listed
 from snnbench.space import Array
 from snnbench.stats.direction import SPREAD_WORDS, direction_words
@@ -42,7 +42,7 @@ def read_score_table(table: Table, metric: str | None, by: str | None, own_metho
     If the columns only number the runs, all the scores are those of `own_method`, where there is one.
     """
     if not table.has_header:
-        raise InputError("the first row must name the columns: the methods, or method and score.")
+        raise InputError(f"the first row must name the columns: the methods, or method and score.{no_header(table)}")
     if numbers_rows(table, first := table.names[0]) and table.is_numeric(first) and len(table.names) > 2:
         table = table.renamed({name: name for name in table.names[1:]})
     table, named_metric = _of_named_metric(table, metric)

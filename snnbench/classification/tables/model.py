@@ -18,6 +18,7 @@ from snnbench.data.labelled.identifiers import find_identifiers
 from snnbench.data.labelled.labels import as_known, labels_in
 from snnbench.data.labelled.preprocessing import Preprocessor
 from snnbench.data.signals.recording import ReadOptions
+from snnbench.data.tables.numbers import looks_numeric
 from snnbench.data.tables.reading import read_table
 from snnbench.data.tables.table import Table, fold, table_of
 from snnbench.errors import InputWarning, listed, located, lookup, require, say_read
@@ -88,6 +89,9 @@ class TableModel(SavedModel):
     def read(self, path: Path, options: ReadOptions) -> NewRows:
         with located(path):
             table = read_table(path, options.part, options.table)
+            is_doubtful = table.has_header and options.table.header is None and all(map(looks_numeric, table.names))
+            if is_doubtful and not self.schema.has_header:  # a first row such as 1,2,3
+                table = read_table(path, options.part, replace(options.table, header="none"))
             known = with_schema_names(table, self.schema)
             labels = list(labels_in(known, self.schema.target)) if self.schema.target in known.names else None
         others = [name for name in table.names if fold(name) not in map(fold, known.names)] if table.has_header else []

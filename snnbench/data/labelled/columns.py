@@ -11,7 +11,7 @@ from snnbench.data.labelled.identifiers import Identifiers, find_identifiers, gr
 from snnbench.data.labelled.labels import required_labels
 from snnbench.data.tables.layout import TARGET_NAMES
 from snnbench.data.tables.numbers import is_gap
-from snnbench.data.tables.table import ROW_NAMES, Table, fold, match_name
+from snnbench.data.tables.table import ROW_NAMES, Table, fold, match_name, no_header
 from snnbench.data.tables.times import dates, holds_dates, is_day_first
 from snnbench.errors import InputError, listed
 from snnbench.space import Array
@@ -53,6 +53,7 @@ class Schema:
     dates: dict[str, bool] = field(default_factory=dict)  # numeric columns of dates, and whether the day stands first
     sentinels: dict[str, float] = field(default_factory=dict)  # a numeric column's number for a gap
     missing: list[str] = field(default_factory=list)  # more ways to write a gap, in any column
+    has_header: bool = True
 
     @property
     def notes(self) -> list[str]:
@@ -85,7 +86,7 @@ def target_in(table: Table, roles: ColumnRoles) -> str:
     usual = [name for name in table.names if fold(name) in TARGET_NAMES]
     usual = usual or [name for name in table.names[-1:] if name in table.codes]  # ARFF's custom
     if len(usual) != 1:
-        raise InputError(f"name the column of labels with --target: {listed(table.names)}.")
+        raise InputError(f"name the column of labels with --target: {listed(table.names)}.{no_header(table)}")
     return usual[0]
 
 
@@ -119,6 +120,7 @@ def read_schema(table: Table, roles: ColumnRoles) -> tuple[Schema, Identifiers]:
         dates=days,
         sentinels={name: value for name in measured if (value := _sentinel(table.numbers_or_nan(name)))},
         missing=list(table.missing),
+        has_header=table.has_header,
     )
     return schema, replace(found, names=[name for name in found.names if name not in ignored], empty=empty)
 

@@ -84,6 +84,8 @@ def read_table_set(name: str, tables: dict[str, Table], roles: ColumnRoles) -> T
             parts.append(read_features(table, schema))
             group_of_row += read_groups(table, group, required=bool(roles.group))
     y, classes = number_classes(pd.concat(labels))
+    if respelt := sorted(set(pd.concat(labels).unique()) - set(classes)):
+        notes.append(f"letter case parts no classes, so these count as their usual spelling: {listed(respelt)}.")
     dataset = TableSet(
         name=name,
         y=y,

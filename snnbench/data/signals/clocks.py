@@ -28,7 +28,14 @@ def is_counter(table: Table, name: str) -> bool:
     """Whole numbers that go up by one, and perhaps start again; or under a counter's name, that only rise."""
     steps = np.diff(table.numbers_or_nan(name)[:10_000])
     steps = steps[np.isfinite(steps)]
-    if _COUNTER.fullmatch(fold(name)) and name != "NO" and len(steps) and (steps > 0).all() and not (steps % 1).any():
+    if (
+        _COUNTER.fullmatch(fold(name))
+        and name != "NO"
+        and len(steps)
+        and steps.min() >= 0
+        and steps.any()
+        and not (steps % 1).any()
+    ):
         return True
     return len(steps) >= LEAST_ROWS and bool((steps == 1).mean() >= 0.85)
 
@@ -41,8 +48,9 @@ def clock_in(table: Table, name: str, is_asked: bool) -> Clock | None:
         is_vague = re.fullmatch(r"\d+:\d\d", text.iloc[0]) and "ss" not in stated + name  # hours, or minutes
         return None if (times := clock_times(text)) is None else Clock(name, times, None if is_vague else 1.0)
     times = table.numbers_or_nan(name)
-    is_named = is_asked or (names_time(name) and words != ["t"])
-    is_hinted = stated in SECONDS or words == ["t"] or (len(name) > 1 and name.casefold() in SECONDS)
+    is_named = is_asked or (names_time(name) and words not in (["t"], ["ts"]))
+    has_unit = stated in SECONDS or (len(name) > 1 and any(word in SECONDS for word in words[-1:]))
+    is_hinted = has_unit or names_time(name) or "time" in name.casefold()
     is_unix = is_since_1970(times[[0, -1]])
     if not (is_named or ((is_hinted or is_unix) and _mostly_rises(times))):
         return None
@@ -51,7 +59,16 @@ def clock_in(table: Table, name: str, is_asked: bool) -> Clock | None:
     unit = next((SECONDS[word] for word in [stated, *words] if word in SECONDS), None)
     if is_unix:
         return Clock(name, times - times[0], unit or 1000.0 ** -int(np.log10(times[0] / 1e9) // 3))
-    return Clock(name, times, unit) if unit else _without_unit(name, times)
+    return Clock(name, times, unit) if unit or re.search(r"[(\[]\w+[)\]]", name) else _without_unit(name, times)
+
+
+def joined(table: Table, names: list[str]) -> Clock | None:
+    """If one of these clocks has the date, and another the time of day."""
+    texts = {name: table.text(name) for name in names if not table.is_numeric(name)} if len(names) > 1 else {}
+    days = [text for text in texts.values() if ":" not in text.iloc[0]]
+    hours = [name for name, text in texts.items() if re.match(r"\d\d?:\d\d", text.iloc[0])]
+    times = clock_times(days[0] + " " + texts[hours[0]]) if days and hours else None
+    return None if times is None else Clock(hours[0], times, 1.0)
 
 
 def _mostly_rises(times: Array) -> bool:

@@ -17,6 +17,7 @@ from snnbench.errors import InputError, listed
 from snnbench.space import Array
 
 MOST_SENSORS = 256  # that take turns in the rows of one table
+MOST_SPACERS = 2  # empty rows under a header that are no lost samples
 MOST_FILLING = 100  # samples for each row
 _LABEL_NAMES = re.compile(r"(class|label|target|event|marker|trigger|annotation|stim(ulus)?)s?", re.I)
 
@@ -54,40 +55,43 @@ def recording_in(table: Table, options: ReadOptions) -> Recording:
 
 
 def _columns(table: Table, options: ReadOptions) -> _Columns:
-    asked = (
-        options.table.time
-        and not options.table.has_no_time
-        and match_name("time column", options.table.time, table.names)
-    )
-    filled = table.filled
     others = {name: "text" for name in table.names if not table.is_numeric(name)}
-    most = max((count for name, count in filled.items() if name not in others), default=0)
-    others |= {name: "mostly empty" if count else "empty" for name, count in filled.items() if 4 * count < most}
+    most = max((count for name, count in table.filled.items() if name not in others), default=0)
+    others |= {name: "mostly empty" if count else "empty" for name, count in table.filled.items() if 4 * count < most}
     if options.preparation.events and (label := _label_column(table, others, options.preparation.target)):
         others[label] = "labels"
-    found: list[Clock] = []
+    clock = None
     if len(table.names) > 1 and not options.table.has_no_time:
         rows = table.has_values(table.names)
-        whole = table if rows.all() else table.rows(rows)
-        candidates = [name for name in table.names if others.get(name, "text") == "text" or name == asked]
-        found = [clock for name in candidates if (clock := clocks.clock_in(whole, name, name == asked))]
-        others |= {clock.name: "a clock" for clock in found}
-        rest = [name for name in table.names if name not in others]
-        if len(counters := [name for name in rest if clocks.is_counter(whole, name)]) < len(rest):
-            others |= dict.fromkeys(counters, "a counter")
-        if not found and len(rest := [name for name in rest if name not in others]) > 1:
-            found = list(filter(None, [clocks.unnamed_clock(whole, rest[0])]))
-            others |= {clock.name: "a clock" for clock in found}
-        found = [
-            replace(clock, times=_spread(clock.times, rows)) for clock in found if not asked or clock.name == asked
-        ]
-        if asked and not found:
-            raise InputError(f"column '{asked}' holds no times.")
-    # Of several clocks, the finest counts: a time of day before a date.
-    finest = max(
-        found, key=lambda clock: (clock.unit is not None, np.count_nonzero(np.diff(clock.times[:10_000]))), default=None
-    )
-    return _Columns([name for name in table.names if name not in others], finest, others)
+        asked = options.table.time and match_name("time column", options.table.time, table.names)
+        clock, timekeepers = _timekeepers(table if rows.all() else table.rows(rows), others, asked)
+        clock = clock and replace(clock, times=_spread(clock.times, rows))
+        others |= timekeepers
+    return _Columns([name for name in table.names if name not in others], clock, others)
+
+
+def _timekeepers(table: Table, others: dict[str, str], asked: str | None) -> tuple[Clock | None, dict[str, str]]:
+    """The clock that counts, and all clocks and counters. Some channel is always left."""
+    candidates = [name for name in table.names if others.get(name, "text") == "text" or name == asked]
+    found = {name: clock for name in candidates if (clock := clocks.clock_in(table, name, name == asked))}
+    if asked and asked not in found:
+        raise InputError(f"column '{asked}' holds no times.")
+    for name, clock in found.items():
+        if (twin := found.get(f"{name} 2")) and not np.array_equal(clock.times, twin.times, equal_nan=True):
+            raise InputError(
+                f"'{name}' stands twice, with other times. Save each clock's channels as a file of their own."
+            )
+    rest = [name for name in table.names if name not in others and name not in found]
+    counters = [name for name in rest if clocks.is_counter(table, name)]
+    rest = [name for name in rest if name not in counters]
+    if not found and len(rest) > 1 and (unnamed := clocks.unnamed_clock(table, rest[0])):
+        found = {unnamed.name: unnamed}
+
+    def fineness(clock: Clock) -> tuple[bool, bool, int]:
+        return clock.name == asked, clock.unit is not None, int(np.count_nonzero(np.diff(clock.times[:10_000])))
+
+    roles = dict.fromkeys(found, "a clock") | dict.fromkeys(counters if rest else (), "a counter")
+    return clocks.joined(table, list(found)) or max(found.values(), key=fineness, default=None), roles
 
 
 def _spread(values: Array, rows: Array) -> Array:
@@ -114,7 +118,11 @@ def _sensor_column(table: Table, columns: _Columns, clock: Clock) -> str | None:
     values take turns."""
     repeats = (clock.times[1:] <= clock.times[:-1]).any()
     for name in table.names:
-        if name != clock.name and columns.channels != [name] and (repeats or columns.others.get(name) == "text"):
+        if (
+            columns.others.get(name) != "a clock"
+            and columns.channels != [name]
+            and (repeats or columns.others.get(name) == "text")
+        ):
             keys = table.frame[name].factorize()[0]
             if 1 <= keys.max() < min(MOST_SENSORS, len(keys) / 4):
                 own = [clock.times[keys == key] for key in range(keys.max() + 1)]
@@ -131,9 +139,11 @@ def _recording(table: Table, columns: _Columns, options: ReadOptions) -> Recordi
         is_sample = table.has_values(columns.channels)
         if not is_sample.all() and _is_even(clock.times):
             is_sample = np.maximum.accumulate(is_sample) & np.maximum.accumulate(is_sample[::-1])[::-1]
-        if not is_sample.all():
-            left_out.append(f"line(s) {listed(table.frame.index[~is_sample], 5)} (no samples)")
-            clock = replace(clock, times=clock.times[is_sample])
+        clock = clock if is_sample.all() else replace(clock, times=clock.times[is_sample])
+    elif (first := table.has_values(table.names).argmax()) <= MOST_SPACERS:
+        is_sample[:first] = False
+    if not is_sample.all():
+        left_out.append(f"line(s) {listed(table.frame.index[~is_sample], 5)} (no samples)")
     samples = table if is_sample.all() else table.rows(is_sample)
     _check_first_row(samples, columns.channels[0], options)
     timing = _timing(samples, clock, options)
@@ -176,7 +186,7 @@ def _timing(table: Table, clock: Clock | None, options: ReadOptions) -> _Timing:
     lines, cells = table.frame.index[stretch], partial(table.rows(stretch).text, clock.name)
     if not np.isfinite(times).all() and not options.rate:
         line = lines[np.isfinite(times).argmin()]
-        raise InputError(f"line {line}: '{cells()[line]}' in '{clock.name}' is not a time. Correct or remove it.")
+        raise InputError(f"line {line}: '{cells()[line]}' in '{clock.name}' is not a time. Correct it, or see --skip.")
     if times[-1] < times[0] and not options.rate:
         raise InputError(
             f"'{clock.name}' runs backward or starts again. Sort the rows oldest first, or overrule it with --rate."

@@ -97,7 +97,7 @@ def _table(
         return read(usecols=[column], dtype=str).iloc[:, 0].set_axis(lines)
 
     names = _names(frame, layout)
-    units = {name: layout.units.get(column) or unit_in(name) for column, name in names.items()}
+    units = {name: layout.units.get(column) or unit_in(re.sub(r" \d+$", "", name)) for column, name in names.items()}
     return Table(
         frame.iloc[:, list(names)].set_axis(list(names.values()), axis="columns"),
         layout.names is not None,
@@ -198,14 +198,13 @@ def _whole_rows(frame: pd.DataFrame, body: str, layout: Layout, comments: list[i
     for line, text in texts.items():
         cells = len(layout.cells(text))
         if BLANK.fullmatch(text):
-            is_spacer = line < filled[0] <= layout.first_line + 2
-            if not text.strip() or cells < layout.least or line > filled[-1] or is_spacer:
+            if not text.strip() or cells < layout.least or line > filled[-1]:
                 empty.append(line)
         elif cells < layout.least and text.count(layout.quote) % 2 == 0:
             if line < last_whole or not last_whole or len(cut) == MOST_FOOTER_LINES:
                 raise _ragged(line, cells, layout)
             cut.append(line)
-    inside = sorted({line for line in empty if filled[0] < line < filled[-1]} - set(comments))
+    inside = sorted({line for line in empty if filled[0] < line < filled[-1] or texts[line].strip()} - set(comments))
     headers = _repeated_headers(frame, layout)
     left_out = _named(inside, "empty") + _named(headers, "the header again") + _named(cut, "cut short")
     return frame.drop(index=dropped) if (dropped := empty + headers + cut) else frame, left_out

@@ -67,7 +67,8 @@ def find_layout(text: str, options: TableOptions) -> Layout:
     if not sample:
         raise InputError("there is a header, but no rows below it." if header else "the file holds no data.")
     layout = _dialect([line.text for line in ([header] if header else []) + sample])
-    rows = [layout.cells(line.text) for line in sample]
+    gaps = {cell.casefold() for cell in options.missing}
+    rows = [["NA" if cell.casefold() in gaps else cell for cell in layout.cells(line.text)] for line in sample]
     least = _usual([len(row) for row in rows])
     later = rows[len(rows) // 2 :]
     numeric = [i for i in range(least) if _mostly_numbers([row[i] for row in later if i < len(row)])]
@@ -94,7 +95,7 @@ def find_layout(text: str, options: TableOptions) -> Layout:
         first_line=above[-1].number + 1 if above else 1,
         offset=above[-1].end if above else 0,
         preamble=[line.text for line in preamble],
-        passed_over=[line.number for line in preamble],
+        passed_over=[line.number for line in preamble + ([units] if units and "-" in units.text[:2] else [])],
     )
 
 
@@ -114,7 +115,8 @@ def _head(text: str, skip: int) -> tuple[list[_Line], list[_Line]]:
             others = (other for other in lines if not re.match(r'"?[#%]+\s', other.text))
             return above, [line, *islice(others, SAMPLE_LINES)]
         above.append(line)
-    return above, []
+    rows = [line for line in above if line.number > skip and re.match(r"#\w.*[,;\t]", line.text)]  # as in #1001,5,a
+    return ([line for line in above if line.number < rows[0].number], rows[:SAMPLE_LINES]) if rows else (above, [])
 
 
 def _dialect(lines: list[str]) -> Layout:
@@ -152,6 +154,13 @@ def _first_of_data(rows: list[list[str]], layout: Layout) -> int:
     def recurs(index: int, column: int) -> bool:
         return any(row[column : column + 1] == [rows[index][column]] for row in rows[index + 1 :])
 
+    def names_measurements(index: int, cells: list[str]) -> bool:
+        """As in 2019,2020,2021,region: evenly rising numbers, beside words that no other row has."""
+        values = [float(cell) for cell in cells if re.fullmatch(r"\d+(\.\d+)?", cell)]
+        steps = [b - a for a, b in pairwise(values)]
+        rises = len(values) == len(cells) > 2 and 0 < max(steps) < 1.2 * min(steps)
+        return rises and index == 0 and bool(words) and not any(recurs(index, column) for column in words)
+
     def is_data(index: int, row: list[str]) -> bool:
         if all(map(is_gap, row)):
             return not any(cell.startswith("-") for cell in row)  # dashes rule a header off
@@ -160,6 +169,8 @@ def _first_of_data(rows: list[list[str]], layout: Layout) -> int:
         if any(cell.casefold() in TARGET_NAMES and not recurs(index, i) for i, cell in enumerate(row)):
             return False  # as in 400,410,class
         if any(looks_numeric(row[column]) for column in layout.numeric):
+            if names_measurements(index, [row[column] for column in layout.numeric]):
+                return False
             return layout.fits(row) and not _numbers_columns(row, rows[index + 1 :])
         filled = [column for column in words if row[column]]
         return 2 * sum(recurs(index, column) for column in filled) > len(filled)

@@ -46,6 +46,10 @@ def tidy(cells: pd.Series) -> pd.Series:
 def decimal_mark(cells: pd.Series, separator: str) -> str:
     """The decimal mark of a table, from a Series of its numeric cells."""
     if not any("," in cell for cell in cells.tolist()):
+        dotted = [cell for cell in cells.tolist() if "." in cell]
+        are_grouped = dotted and all(re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+", cell) for cell in dotted)
+        if separator == ";" and are_grouped and cells.str.fullmatch(r"-?\d{3}").any():
+            raise InputError(f"the point in {dotted[0]} could mark decimals or thousands. Save no thousands marks.")
         return "."
     cells = tidy(cells)
     as_point, as_comma = cells.str.fullmatch(_POINT), cells.str.fullmatch(_COMMA)

@@ -9,9 +9,10 @@ _UNIT = re.compile(
 )
 _RATE = re.compile(
     r"(?:sampl(?:e|ing)[ _-]?(?:rate|freq(?:uency)?)|sampling|\b(?:fs|s_?rate|s_?freq)|^\W*rate)"
-    r"[\W_]*?(?:(k?hz)\W*?)?(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)\s*(khz|[mu\u00b5]?s\b)?",
+    r"[\W_]*?(?:([km]?hz)\W*?)?(\d+(?:[ ,']\d{3}(?!\d))*(?:[.,]\d+)?(?:e[+-]?\d+)?) ?([^\W\d][\w/]*)?",
     re.I,
 )
+_PER_SECOND = re.compile(r"(?:([km]?)(?:hz|hertz|sa?/s|sps|fps|samples(?:/s\w*)?))?", re.I)
 _NAMES = re.compile(r"\b(?:labels|columns?|channels|names)\W*?[:=]+[\s\[]*(.*?)(?:\]|,\s*\w+:|$)", re.I)
 
 
@@ -29,10 +30,10 @@ def stated_rate(lines: Sequence[str]) -> float | None:
     """In Hz, if the lines state one and only one."""
     rates = set()
     for before, number, after in (found for line in lines for found in _RATE.findall(line)):
-        is_thousands = re.fullmatch(r"[1-9]\d?,\d00", number) and "k" not in (before + after).casefold()
-        rate = float(number.replace(",", "" if is_thousands else "."))
-        if rate and not after.casefold().endswith("s"):  # "sampling: 4 ms" is no rate
-            rates.add(rate * (1000 if "k" in (before + after).casefold() else 1))
+        if unit := _PER_SECOND.fullmatch(after or before):  # "sampling: 4 ms" is no rate
+            digits = re.sub(r"[ ']|(?<!^0),(?=\d{3}(?!\d))" if not unit[1] else r"[ ']", "", number)
+            rates.add(float(digits.replace(",", ".")) * {"k": 1e3, "K": 1e3, "M": 1e6, "m": 1e-3}.get(unit[1] or "", 1))
+    rates -= {0}
     return rates.pop() if len(rates) == 1 else None
 
 

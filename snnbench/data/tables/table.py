@@ -152,6 +152,15 @@ class Table:
         return values
 
 
+def no_header(table: Table) -> str:
+    """A sentence for an error, if the table was taken to have none."""
+    return (
+        ""
+        if table.has_header
+        else f" If line {table.frame.index[0]} is a header, pass --header {table.frame.index[0]}."
+    )
+
+
 def table_of(rows: ArrayLike | pd.DataFrame) -> Table:
     """A DataFrame, or an array (rows, columns), as a table whose lines count from 1."""
     if np.ndim(rows) != 2 or not np.shape(rows)[0]:

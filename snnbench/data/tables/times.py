@@ -14,12 +14,14 @@ SECONDS = {
     **dict.fromkeys(["ms", "msec", "millis", "millisecond", "milliseconds"], 1e-3),
     **dict.fromkeys(["us", "\u03bcs", "usec", "micros", "microseconds"], 1e-6),
     **dict.fromkeys(["ns", "nanoseconds"], 1e-9),
-    **dict.fromkeys(["min", "minutes"], 60.0),
-    **dict.fromkeys(["h", "hours"], 3600.0),
+    "ps": 1e-12,
+    **dict.fromkeys(["min", "mins", "minutes"], 60.0),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600.0),
+    "days": 86_400.0,
 }
 _TIME_WORDS = {"t", "ts", "time", "times", "clock", "elapsed", "seconds", "millis", "micros", "unix", "utc", "zeit"}
 _WHICH_TIME = {"stamp", "start", "end", "system", "host", "local", "device", "sample", "event", "epoch", "in"}
-_DURATION = r"^(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)(?: ?[AaPp][Mm])?$"
+_DURATION = r"^(?:\d+ days? )?(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)(?: ?[AaPp][Mm])?$"
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d|\d[-/.]\w+[-/.]\d\d|\d\.? [A-Za-z]{3,9}\.? \d{4}|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
 )

@@ -8,6 +8,7 @@ import pytest
 
 from snnbench.data.signals.loading import load_recording
 from snnbench.data.signals.recording import ReadOptions
+from snnbench.data.tables.preamble import stated_rate
 
 A, B = np.sin(np.arange(120) / 3).round(3), np.cos(np.arange(120) / 7).round(3)
 
@@ -126,6 +127,26 @@ EXPORTS = {
         120,
         "",
     ),
+    "hours and minutes by day": (
+        "Date,Time,a\n" + rows(lambda n, a, b: f"2024-03-{1 + n // 24:02},{n % 24:02}:00,{a}"),
+        "",
+        "a",
+        pytest.approx(1 / 3600),
+        120,
+        "",
+    ),
+    "a unit ends the name": (
+        "a,TS,uptime_ms\n" + rows(lambda n, a, b: f"{a},{b},{5000 + 4 * n}"),
+        "",
+        "a|TS",
+        250,
+        120,
+        "",
+    ),
+    "an unknown unit": ("Time (ticks),a\n" + rows(lambda n, a, b: f"{n / 4},{a}"), "", "a", None, 120, ""),
+    "timedeltas": (",a\n" + rows(lambda n, a, b: f"0 days 00:00:{n / 10:09.6f},{a}"), "", "a", 10, 120, ""),
+    "a spacer": ("a,b\n,\n" + PLAIN, "", "a|b", None, 120, ""),
+    "a first row of gaps": ("a,b\nERR,ERR\n1,ERR\n" + PLAIN, "--missing ERR --fill-gaps", "a|b", None, 122, ""),
     "a footer": (PLAIN + "\nExported by X\nRows: 120\n", "", "0|1", None, 120, ""),
     "joined files": (("a,b\n" + PLAIN) * 2, "", "a|b", None, 240, ""),
     "sensors one after another": (
@@ -188,6 +209,7 @@ def test_an_export_gives_its_channels(cli, kind):
         (SLOWING, "", "line 63: 'time' jumps from 0.6 to 0.62,"),
         (IN_BURSTS, "", "--rate overrules it"),
         (WARMING, "", "--time none"),
+        ("X[s],a,X[s],b\n" + rows(lambda n, a, b: f"{n / 10},{a},{n / 6},{b}"), "", "stands twice"),
         ("a,b\n" + ",\n" * 9 + PLAIN, "", "line 2, 3, 4 and 6 more: channel 'a', sample 0 is missing"),
         ("a\n1.5\n#####\n2.5\n3.5\n", "", "line 3: channel 'a', sample 1 is missing"),
         ("a,b\n" + PLAIN + "-999,1\n", "--missing -999", "line 122: channel 'a', sample 120 is missing"),
@@ -199,12 +221,27 @@ def test_an_export_gives_its_channels(cli, kind):
             "the limit is 10,000",
         ),
     ],
-    ids=range(10),
+    ids=lambda value: value[-20:],
 )
 def test_what_could_mean_two_things_names_its_cause(cli, text, flags, message):
     Path("x.csv").write_text(text)
     finished = cli("encode x.csv", flags)
     assert (finished.code, message in finished.err) == (2, True), finished.err
+
+
+@pytest.mark.parametrize(
+    ("stated", "rate"),
+    [
+        ("1,024 Hz", 1024),
+        ("44 100 Hz", 44100),
+        ("10 kS/s", 1e4),
+        ("2,5 MHz", 2.5e6),
+        ("0,500 hertz", 0.5),
+        ("5 min", None),
+    ],
+)
+def test_a_stated_rate_is_read_with_its_unit_or_not_at_all(stated, rate):
+    assert stated_rate([f"Sample rate: {stated}", "Heart rate: 60"]) == rate
 
 
 def test_filled_gaps_keep_every_sample_at_its_time(tmp_path):

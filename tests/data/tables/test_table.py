@@ -79,6 +79,7 @@ def test_single_columns_and_missing_headers(text, columns):
     [
         ("1,5\n2,25\n", "could be one number with a decimal comma, or two columns"),
         ("a\tb\n1,234\t2\n3,456\t4\n", "could mark decimals or thousands"),
+        ("a;b\n1.073;4\n847;5\n", "the point in 1.073 could mark"),
         ("a;b\n1,5;2.5\n3;4\n", "one decimal mark"),
         ("a,b\n1,2\n\n3,4,5\n6,7\n8,9\n", "line 4 has 3 cells"),
         ("a,b\n1,2\n3,4\n5,6\n7\n8,9\n1,2\n", "line 5 has 1 cells"),
@@ -136,6 +137,9 @@ def test_numbers_keep_every_digit():
             ["year", "genres", "class"],
             3,
         ),
+        ("land,2019,2020,2021,area\nx,5,1,3,a\ny,2,8,4,a\n", ["land", "2019", "2020", "2021", "area"], 2),
+        ("#1,0.1,a\n#2,0.5,a\n", ["0", "1", "2"], 2),
+        ("a,b\n,\n1,2\n3,4\n", ["a", "b"], 3),
         ("class,400,410\na,0.5,1\nb,0.2,3\n", ["class", "400", "410"], 2),
     ],
 )
