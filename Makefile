@@ -11,7 +11,7 @@ demo: .venv/installed
 	$(SNNBENCH) encode sines
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
