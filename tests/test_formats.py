@@ -29,6 +29,14 @@ def test_models_predict_as_they_did():
     np.testing.assert_allclose(series.probabilities(trials(3, 9)[0]), EXPECTED["series"], atol=1e-4)
 
 
+def test_an_old_model_keeps_a_channel_that_would_now_be_a_counter(cli):
+    trial = np.column_stack([np.arange(50), np.sin(np.arange(50))])
+    np.savetxt("t.csv", trial, delimiter=",")
+    shares = cli("predict", STORED / "series-model.npz", "t.csv").out.splitlines()[1].split(",")[2:]
+    expected = snnbench.load_model(STORED / "series-model.npz").probabilities([trial])[0]
+    assert list(map(float, shares)) == pytest.approx(expected)
+
+
 def test_a_result_folder_is_compared_and_reported(cli):
     shutil.copytree(STORED / "result", "r")
     assert [row["mean"] for row in cli("stats r --json").json["summary"]] == pytest.approx(EXPECTED["means"])

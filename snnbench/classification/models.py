@@ -20,7 +20,10 @@ ARCHITECTURES = {kind.architecture: kind for kind in _KINDS}
 
 
 def _migrated(meta: Data) -> Data:
-    """The files of release 0.1.0 do not name their architecture."""
+    """The files of release 0.1.0 do not name their architecture. Where it found no clock in a table, it took every
+    column of numbers as a channel."""
+    if meta["format_version"] == 1 and "front" in meta and meta["front"]["rate"] is None:
+        meta = meta | {"front": meta["front"] | {"reading": {"table": {"time": "none"}}}}
     return {"architecture": "reservoir" if "reservoir" in meta else "converted"} | meta
 
 
