@@ -23,7 +23,8 @@ def labels_in(table: Table, column: str) -> pd.Series:
         gaps -= {"NA"}
     # As programs print whole numbers: 1.0000000e+00
     printed = {label: f"{float(label):.15g}" for label in distinct if re.fullmatch(r"-?\d\.\d{5,}e[+-]\d\d+", label)}
-    return labels.map(distinct | printed | dict.fromkeys(gaps, "")).astype(str)
+    twins = {label: label[:-2] for label in distinct if label.endswith(".0") and label[:-2] in distinct}  # 1 and 1.0
+    return labels.map(distinct | printed | twins | dict.fromkeys(gaps, "")).astype(str)
 
 
 def required_labels(table: Table, column: str) -> pd.Series:

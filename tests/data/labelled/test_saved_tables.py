@@ -45,6 +45,10 @@ def test_labels_stay_as_typed_and_rows_without_one_are_counted(cli, labels, clas
     assert any("skipped 30 row(s)" in note for note in found["notes"]) == bool(classes)
 
 
+def test_a_whole_number_is_one_class_with_and_without_its_decimal_point(cli):
+    assert kinds(cli, TABLE.assign(label=["1", "1.0", "2.0"] * 30))[0]["classes"] == {"1": 60, "2.0": 30}
+
+
 def test_what_each_column_is(cli):
     table = TABLE.assign(
         NO=RNG.permutation(9000)[:90],
