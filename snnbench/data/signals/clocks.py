@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from snnbench.data.tables.table import Table, fold, words_of
 from snnbench.data.tables.times import SECONDS, clock_times, is_since_1970, names_time
@@ -44,7 +45,7 @@ def clock_in(table: Table, name: str, is_asked: bool) -> Clock | None:
     """By its cells, its unit or its name."""
     words, stated = words_of(name), table.units.get(name, "").casefold()
     if not table.is_numeric(name):
-        text = table.text(name)
+        text = _time_text(table, name)
         is_vague = re.fullmatch(r"\d+:\d\d", text.iloc[0]) and "ss" not in stated + name  # hours, or minutes
         return None if (times := clock_times(text)) is None else Clock(name, times, None if is_vague else 1.0)
     times = table.numbers_or_nan(name)
@@ -62,9 +63,16 @@ def clock_in(table: Table, name: str, is_asked: bool) -> Clock | None:
     return Clock(name, times, unit) if unit or re.search(r"[(\[]\w+[)\]]", name) else _without_unit(name, times)
 
 
+def _time_text(table: Table, name: str) -> pd.Series:
+    """Under the name `time`, 13.05.01 is a time of day."""
+    text = table.text(name)
+    is_dotted = words_of(name) == ["time"] and re.fullmatch(r"\d\d?\.\d\d\.\d\d", text.iloc[0])
+    return text.str.replace(".", ":") if is_dotted else text
+
+
 def joined(table: Table, names: list[str]) -> Clock | None:
     """If one of these clocks has the date, and another the time of day."""
-    texts = {name: table.text(name) for name in names if not table.is_numeric(name)} if len(names) > 1 else {}
+    texts = {name: _time_text(table, name) for name in names if not table.is_numeric(name)} if len(names) > 1 else {}
     days = [text for text in texts.values() if ":" not in text.iloc[0]]
     hours = [name for name, text in texts.items() if re.match(r"\d\d?:\d\d", text.iloc[0])]
     times = clock_times(days[0] + " " + texts[hours[0]]) if days and hours else None

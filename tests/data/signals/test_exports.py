@@ -147,6 +147,7 @@ EXPORTS = {
     "timedeltas": (",a\n" + rows(lambda n, a, b: f"0 days 00:00:{n / 10:09.6f},{a}"), "", "a", 10, 120, ""),
     "a spacer": ("a,b\n,\n" + PLAIN, "", "a|b", None, 120, ""),
     "a first row of gaps": ("a,b\nERR,ERR\n1,ERR\n" + PLAIN, "--missing ERR --fill-gaps", "a|b", None, 122, ""),
+    "dotted times": ("Time;a\n" + rows(lambda n, a, b: f"{clock(n).replace(':', '.')};{a}"), "", "a", 1, 120, ""),
     "a footer": (PLAIN + "\nExported by X\nRows: 120\n", "", "0|1", None, 120, ""),
     "joined files": (("a,b\n" + PLAIN) * 2, "", "a|b", None, 240, ""),
     "sensors one after another": (
