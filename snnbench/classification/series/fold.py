@@ -59,11 +59,16 @@ class SeriesFold(Fold[SeriesSet, SeriesSettings]):
         return self.encoder.space(self.joined_signal, self.dataset.layout.input_rate, self.settings.given)
 
     @cached_property
+    def usual(self) -> Values:
+        """Those of the encoder's parameters for which there is a custom."""
+        return self.encoder.usual(self.joined_signal)
+
+    @cached_property
     def customary(self) -> Values:
         """The encoder's parameters as people use it without tuning, within any ranges that are given."""
         space = self.space
-        usual = space.values((space.low + space.high) / 2) | self.encoder.usual(self.joined_signal)
-        return space.values(space.point(usual).clip(space.low, space.high))
+        values = space.values((space.low + space.high) / 2) | self.usual
+        return space.values(space.point(values).clip(space.low, space.high))
 
     @cached_property
     def most_faithful(self) -> Fit:

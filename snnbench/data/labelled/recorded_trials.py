@@ -94,22 +94,33 @@ def recorded_trials(files: Sequence[Path], options: ReadOptions, group: str | No
             recording = load_recording(file, options)
             trials = _whole(recording, names[file], file, options)
             if parts:
-                first = parts[0].layout
-                extra = [name for name in trials.layout.channels if name not in first.channels and not name.isdecimal()]
-                left_out = [*trials.left_out, *(f"channel '{name}' (not in {names[files[0]]})" for name in extra)]
-                trials = replace(trials, series=trials.like(first), layout=first, left_out=left_out)
-            events, times = recording.events() if preparation.events else [], [0.0]
-            if preparation.events:
-                trials, times = cutter.cut(trials, events)
-            tags = tags_at(recording, times, group)
-            may_hide = (preparation.events or preparation.filters) and not options.channels
-            markers = marker_channels(recording, events) if may_hide else set()
-            parts.append(replace(trials, tags=tags, markers=markers | tags.keys() if preparation.events else markers))
+                trials = _like_first(trials, parts[0].layout, names[files[0]])
+            parts.append(_cut_and_tagged(trials, recording, cutter, options, group))
     trials = joined_trials(parts)
     if not trials.series:
         raise NoTrialsError(" ".join(["no trial is left:", *cutter.notes()]))
     labels = [str(epoch.label) for epoch in trials.epochs] if preparation.events else None
     return replace(trials, labels=labels, notes=cutter.notes())
+
+
+def _like_first(trials: Trials, first: TrialLayout, first_file: str) -> Trials:
+    extra = [name for name in trials.layout.channels if name not in first.channels and not name.isdecimal()]
+    left_out = [*trials.left_out, *(f"channel '{name}' (not in {first_file})" for name in extra)]
+    return replace(trials, series=trials.like(first), layout=first, left_out=left_out)
+
+
+def _cut_and_tagged(
+    whole: Trials, recording: Recording, cutter: _Cutter, options: ReadOptions, group: str | None
+) -> Trials:
+    """Channels that are asked for by name are not examined for markers."""
+    if not options.preparation.events:
+        markers = marker_channels(recording, []) if options.preparation.filters and not options.channels else set()
+        return replace(whole, tags=tags_at(recording, [0.0], group), markers=markers)
+    events = recording.events()
+    trials, times = cutter.cut(whole, events)
+    tags = tags_at(recording, times, group)
+    markers = set() if options.channels else marker_channels(recording, events)
+    return replace(trials, tags=tags, markers=markers | tags.keys())
 
 
 def _whole(recording: Recording, name: str, file: Path, options: ReadOptions) -> Trials:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from snnbench.data.labelled.dataset import LARGEST_INPUT
 from snnbench.data.labelled.identifiers import clock_channels, find_identifiers, group_names, tag_channels
-from snnbench.data.signals.channel import MOST_CHANNELS, Channel, held
+from snnbench.data.signals.channel import Channel, check_channel_count, held
 from snnbench.data.signals.events import Epoch
 from snnbench.data.signals.mel import FRAME_RATE, band_names, log_mel
 from snnbench.data.signals.preparation import UNPREPARED, Preparation
@@ -210,6 +210,5 @@ def trials_of(series: list[Array], labels: list[str] | None = None, places: list
     for one, place in zip(series, places, strict=True):
         if one.shape[1] != series[0].shape[1]:
             raise InputError(f"{place} has {one.shape[1]} channel(s), but {places[0]} has {series[0].shape[1]}.")
-    if series[0].shape[1] > MOST_CHANNELS:
-        raise InputError(f"these trials have {series[0].shape[1]:,} channels; the limit is {MOST_CHANNELS:,}.")
+    check_channel_count(series[0].shape[1], "these trials have")
     return Trials(series, places, TrialLayout([str(index) for index in range(series[0].shape[1])]), labels)

@@ -114,6 +114,11 @@ def held(samples: Array) -> Callable[[], Array]:
     return partial(np.asarray, samples)
 
 
+def check_channel_count(count: int, subject: str = "this has") -> None:
+    if count > MOST_CHANNELS:
+        raise InputError(f"{subject} {count:,} channels; the limit is {MOST_CHANNELS:,}.")
+
+
 def in_rows(rows: int, columns: int, given: str | None) -> bool:
     """Whether a matrix has one channel a row. Recordings have more samples than channels, but a short trial may not."""
     if given is None and 1 < rows < columns < 4 * rows:

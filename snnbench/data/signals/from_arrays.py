@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from snnbench.data.signals import clocks
-from snnbench.data.signals.channel import MOST_CHANNELS, Channel, channels_of, in_rows
+from snnbench.data.signals.channel import Channel, channels_of, check_channel_count, in_rows
 from snnbench.data.signals.recording import ReadOptions, Recording
 from snnbench.data.tables.table import match_name
 from snnbench.errors import InputError, listed, parsing
@@ -22,8 +22,8 @@ _CHANNEL_NAMES = re.compile(r"(ch(an(nel)?)?_?)?(names|labels)|channels", re.I)
 def _matrix(array: Array, options: ReadOptions) -> list[Channel]:
     array = np.atleast_1d(array.squeeze())
     array = array.T if array.ndim == 2 and in_rows(len(array), array.shape[1], options.channels_in) else array
-    if array.ndim == 2 and array.shape[1] > MOST_CHANNELS:
-        raise InputError(f"this has {array.shape[1]:,} channels; the limit is {MOST_CHANNELS:,}.")
+    if array.ndim == 2:
+        check_channel_count(array.shape[1])
     return channels_of(array)
 
 

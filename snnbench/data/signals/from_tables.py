@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from snnbench.data.signals import clocks
-from snnbench.data.signals.channel import MOST_CHANNELS, Channel
+from snnbench.data.signals.channel import Channel, check_channel_count
 from snnbench.data.signals.clocks import Clock
 from snnbench.data.signals.events import Event, runs_of
 from snnbench.data.signals.recording import ReadOptions, Recording
@@ -37,8 +37,7 @@ class _Timing:
 
 
 def recording_in(table: Table, options: ReadOptions) -> Recording:
-    if len(table.names) > MOST_CHANNELS:
-        raise InputError(f"this has {len(table.names):,} channels; the limit is {MOST_CHANNELS:,}.")
+    check_channel_count(len(table.names))
     columns = _columns(table, options)
     if not columns.channels:
         raise InputError("no column of numbers was found. If it has one, say where with --header or --skip.")
@@ -184,14 +183,15 @@ def _timing(table: Table, clock: Clock | None, options: ReadOptions) -> _Timing:
     if clock is None or len(times := clock.times[stretch]) < 2:
         return stated
     lines, cells = table.frame.index[stretch], partial(table.rows(stretch).text, clock.name)
-    if not np.isfinite(times).all() and not options.rate:
-        line = lines[np.isfinite(times).argmin()]
+    is_time = np.isfinite(times)
+    if not is_time.all() and not options.rate:
+        line = lines[is_time.argmin()]
         raise InputError(f"line {line}: '{cells()[line]}' in '{clock.name}' is not a time. Correct it, or see --skip.")
     if times[-1] < times[0] and not options.rate:
         raise InputError(
             f"'{clock.name}' runs backward or starts again. Sort the rows oldest first, or overrule it with --rate."
         )
-    if not np.isfinite(times).all() or np.count_nonzero(times[1:] != times[:-1]) < max(len(times) / 1000, 1):
+    if not is_time.all() or np.count_nonzero(times[1:] != times[:-1]) < max(len(times) / 1000, 1):
         return stated
     source = f"from '{clock.name}'" + (", taken as seconds" if clock.is_guess else "")
 

@@ -50,11 +50,13 @@ def read_if_regular(path: Path, options: TableOptions, in_rows: InRows | None) -
     """
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
+    if len(head) < HEAD_BYTES:
+        return None
     try:
         text = _normal(head[: head.rfind(b"\n") + 1].decode("utf-8-sig").replace("\r\n", "\n"))
         layout = find_layout(text, options)
         body = text[layout.offset :]
-        is_long = len(head) == HEAD_BYTES and body.count("\n") > max(2 * SAMPLE_LINES, layout.width)
+        is_long = body.count("\n") > max(2 * SAMPLE_LINES, layout.width)
         is_plain = not any(line.count(layout.quote) % 2 for line in layout.preamble) and "\r" not in text
         if not (is_long and is_plain and len(layout.cells(body.partition("\n")[0])) == layout.widest):
             return None
@@ -191,18 +193,17 @@ def _whole_rows(frame: pd.DataFrame, body: str, layout: Layout, comments: list[i
     filled = frame.index.difference([line for line, text in texts.items() if BLANK.fullmatch(text)])
     if not len(filled):
         raise InputError("there is a header, but no rows below it.")
-    short = [line for line, text in texts.items() if len(layout.cells(text)) < layout.least]
-    last_whole = max(filled.difference(short)[-1:], default=0)
+    short = {line: cells for line, text in texts.items() if (cells := len(layout.cells(text))) < layout.least}
+    last_whole = max(filled.difference(list(short))[-1:], default=0)
     empty: list[int] = []
     cut: list[int] = []
     for line, text in texts.items():
-        cells = len(layout.cells(text))
         if BLANK.fullmatch(text):
-            if not text.strip() or cells < layout.least or line > filled[-1]:
+            if not text.strip() or line in short or line > filled[-1]:
                 empty.append(line)
-        elif cells < layout.least and text.count(layout.quote) % 2 == 0:
+        elif line in short and text.count(layout.quote) % 2 == 0:
             if line < last_whole or not last_whole or len(cut) == MOST_FOOTER_LINES:
-                raise _ragged(line, cells, layout)
+                raise _ragged(line, short[line], layout)
             cut.append(line)
     inside = sorted({line for line in empty if filled[0] < line < filled[-1] or texts[line].strip()} - set(comments))
     headers = _repeated_headers(frame, layout)
