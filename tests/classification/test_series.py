@@ -110,6 +110,7 @@ def test_tuning_finds_a_pattern_that_the_customary_threshold_is_too_coarse_for()
         ("--set baselines=csp-lda", "needs --spatial"),
         ("--spatial 3", "more than the 2 channel"),
         ("--event A", "cut already"),
+        ("--missing -999", "are for tables"),
         ("--stop 60", "leave no trial"),
     ],
 )

@@ -90,7 +90,10 @@ def _timekeepers(table: Table, others: dict[str, str], asked: str | None) -> tup
         return clock.name == asked, clock.unit is not None, int(np.count_nonzero(np.diff(clock.times[:10_000])))
 
     roles = dict.fromkeys(found, "a clock") | dict.fromkeys(counters if rest else (), "a counter")
-    return clocks.joined(table, list(found)) or max(found.values(), key=fineness, default=None), roles
+    dated = clocks.joined(table, list(found))
+    if dated and asked in (None, dated.name):
+        return dated, roles
+    return max(found.values(), key=fineness, default=None), roles
 
 
 def _spread(values: Array, rows: Array) -> Array:

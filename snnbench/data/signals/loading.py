@@ -58,7 +58,8 @@ def check_options(options: ReadOptions, paths: Iterable[Path]) -> None:
     }
     if options.part and not suffixes & {".xlsx", ".xlsm", ".mat", ".npz"}:
         raise InputError("--part picks a sheet of a workbook, or a variable of a MAT or NPZ file. Drop it.")
-    if options.table != AS_FOUND and all(suffix in FORMATS and not FORMATS[suffix].is_table for suffix in suffixes):
+    no_tables = {".ts", *(suffix for suffix, kind in FORMATS.items() if not kind.is_table)}
+    if options.table != AS_FOUND and suffixes <= no_tables:
         raise InputError("--header, --skip, --time and --missing are for tables. Drop them.")
     if options.channels_in and not any(FORMATS[suffix].may_be_matrix for suffix in suffixes & FORMATS.keys()):
         raise InputError("--channels-in is for recordings that are a table or a matrix. Drop it.")

@@ -148,6 +148,14 @@ EXPORTS = {
     "a spacer": ("a,b\n,\n" + PLAIN, "", "a|b", None, 120, ""),
     "a first row of gaps": ("a,b\nERR,ERR\n1,ERR\n" + PLAIN, "--missing ERR --fill-gaps", "a|b", None, 122, ""),
     "dotted times": ("Time;a\n" + rows(lambda n, a, b: f"{clock(n).replace(':', '.')};{a}"), "", "a", 1, 120, ""),
+    "a named clock beside a date and a time": (
+        "Date,Time,ms,a\n" + rows(lambda n, a, b: f"2024-03-01,{clock(n)},{n * 500},{a}"),
+        "--time ms",
+        "a",
+        2,
+        120,
+        "",
+    ),
     "a footer": (PLAIN + "\nExported by X\nRows: 120\n", "", "0|1", None, 120, ""),
     "joined files": (("a,b\n" + PLAIN) * 2, "", "a|b", None, 240, ""),
     "sensors one after another": (
