@@ -52,13 +52,15 @@ $(RESULTS): results/%: results/%/runs.csv ;
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# Sinabs asks for the driver of its makers' chips, which its simulation does not use.
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-deps sinabs==3.1.3 pbr setuptools
 	touch $@
 
 # pyspikes asks for a newer Python than it needs, and SpikingJelly for libraries that its neurons do not use.
-# aeon would pin an older numba.
+# aeon would pin an older numba, and Norse and NeuroBench bring libraries of data sets.
 .venv/installed-peers: .venv/installed-dev
 	$(BIN)/pip install --quiet --no-deps --ignore-requires-python pyspikes==0.3.1 spikingjelly==2.0.0 loguru \
-	    aeon==1.6.0 Deprecated wrapt
+	    aeon==1.6.0 Deprecated wrapt norse==1.1.0 neurobench==2.3.0
 	touch $@

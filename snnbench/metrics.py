@@ -23,6 +23,9 @@ LOWER_IS_BETTER = frozenset(
         "synops",
         "macs",
         "firing_rate",
+        "effective_macs",
+        "energy_pj",
+        "footprint_bytes",
     }
 )
 

@@ -69,13 +69,13 @@ def classify(
     """Train spiking classifiers and their baselines, and test them all on the same rows.
 
     Args:
-        x: An array (rows, columns) or a DataFrame. With `series=True`, trials, each (samples,) or (samples, channels).
-            Or a path, as the command takes it.
+        x: An array (rows, columns) or of images, or a DataFrame. With `series=True`, trials, each (samples,) or
+            (samples, channels). Or a path, as the command takes it.
         y: One label for each row, unless `x` is a path.
         test: A pair like (x, y), or a path if `x` is one. Without it, a fifth of the rows is held back.
         groups: One for each row, such as its subject. No split parts a group.
-        model: Your own trained network for a table: a PyTorch module, whose input `shape` must be given unless it is
-            flat, or the path of an ONNX file.
+        model: Your own trained network for a table: a PyTorch module, or the path of an ONNX file. A module gets
+            each row in the shape that `x` has, or in `shape`.
         runs: Seeded splits, or rounds of cross-validation with `cv`.
         seed: From which every run's seed derives.
         jobs: Worker processes; None for one on each core.
@@ -171,6 +171,10 @@ def _table_plan(parts: dict[str, _Part], model: "torch.nn.Module | str | Path | 
             return plan_table(settings, dataset, read_network(Path(model)))
         from snnbench.networks.exchange.from_torch import from_module
 
-        return plan_table(settings, dataset, from_module(model, tuple(settings.shape or [len(dataset.schema.numeric)])))
+        return plan_table(
+            settings,
+            dataset,
+            from_module(model, tuple(settings.shape or dataset.shape or [len(dataset.schema.numeric)])),
+        )
 
     return _swept(TableExperiment, data if model is None else {"pretrained": {}} | data, plan)

@@ -63,9 +63,7 @@ def evaluate(classifier: Classifier[Rows], dataset: Dataset[Rows], split: Split,
     response = classifier.respond(rows)
     diagnosis = classifier.diagnose(rows, y, response) if classifier.diagnose else Diagnosis()
     probabilities = response.probabilities
-    costs = {"spikes": response.spikes, "synops": response.synops, "macs": response.macs}
-    firing = {} if response.firing_rate is None else {"firing_rate": response.firing_rate}
-    metrics = classifier_metrics(y, probabilities) | costs | firing | diagnosis.metrics
+    metrics = classifier_metrics(y, probabilities) | response.costs() | diagnosis.metrics
 
     model = diagnosis.model or classifier.model
     meta, weights = pack(model) if model else (None, {})

@@ -11,6 +11,7 @@ import numpy as np
 from snnbench.data.archive import write_archive
 from snnbench.data.signals.recording import ReadOptions
 from snnbench.files import Data
+from snnbench.networks.costs import energy_pj
 from snnbench.space import Array
 
 FORMAT_VERSION = 2
@@ -25,6 +26,15 @@ class Response:
     synops: float = 0  # a synaptic operation is one spike crossing one synapse
     macs: float = 0  # ordinary multiply-adds
     firing_rate: float | None = None  # spikes for each hidden neuron and step
+    effective_macs: float | None = None  # those of two numbers that are not 0, where fewer than `macs`
+    footprint_bytes: int | None = None
+    connection_sparsity: float | None = None  # the share of weights that are 0
+    activation_sparsity: float | None = None  # the share of the hidden neurons' outputs that are 0
+
+    def costs(self) -> dict[str, float]:
+        effective = self.macs if self.effective_macs is None else self.effective_macs
+        found = vars(self) | {"effective_macs": effective, "energy_pj": energy_pj(self.synops, effective)}
+        return {name: value for name, value in found.items() if name != "probabilities" and value is not None}
 
 
 @dataclass(frozen=True)

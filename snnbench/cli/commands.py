@@ -169,7 +169,7 @@ def predict(
     out: Annotated[Path | None, option("--out", "FILE.csv", "Default: standard output.")] = None,
     rate: Rate = None,
     event: Events = None,
-    nir: Annotated[str | None, option("--nir", "hard|subtract", "Predict as the exported network does.")] = None,
+    nir: Annotated[str | None, option("--nir", "hard|subtract|sinabs", "Predict as the exported network does.")] = None,
     force: Overwrite = False,
 ) -> None:
     """Apply a saved model to new rows."""

@@ -9,6 +9,7 @@ from snnbench.cli.decode import load_spikes
 from snnbench.cli.output import writable
 from snnbench.errors import InputError
 from snnbench.files import write_csv
+from snnbench.networks.exchange.nir_limits import RESETS
 
 
 def exportable(model: SavedModel) -> TableModel:
@@ -32,9 +33,12 @@ def export(source: Path, out: Path, for_snntorch: bool, force: bool) -> None:
     scores = model.tested
     print(f"Wrote {out}: {model.method}. Run it for {model.timesteps} steps, and average its output.")
     print(f"Its {scores['metric']} on the test rows is {scores['own']:.4f} in snnbench. As exported, it is:")
-    print(f"  {scores['hard']:.4f} where a spike resets the potential to 0, as the file says")
+    for reset, about in RESETS.items():
+        if reset in scores and (reset == "hard" or not for_snntorch):
+            print(f"  {scores[reset]:.4f} {about}")
+    if any(len(layer.connections) > 1 for layer in model.network.layers.values()):
+        print("Sinabs 3.1 and Norse 1.1 load branches that join, but run them wrongly. snnTorch runs them.")
     if not for_snntorch:
-        print(f"  {scores['subtract']:.4f} where a spike subtracts the threshold")
-        print("snnTorch 1.0 adds a leak to NIR's IF neurons. For it, export with --snntorch.")
+        print("snnTorch 1.0 adds a leak to NIR's IF neurons, and has no sum pooling. For it, export with --snntorch.")
     if scores["hard"] < scores["own"] - 0.005:
-        print("`snnbench classify --set nir=hard` tunes the network for these limits.")
+        print("`snnbench classify --set nir=hard` fits the network to these limits; so do nir=subtract and nir=sinabs.")

@@ -1,5 +1,6 @@
 """From a ReLU network to spikes: a neuron that fires at every step stands for an activation equal to its level."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from snnbench.space import Array, Range, Space, Value, Values
 PERCENTILE = 99.9
 # Each setting of a layer that a tuner searches unless it is given: its value without tuning, and its range.
 TUNED = {
-    "threshold": (1.0, Range(0.2, 1.5, log=True)),
+    "threshold": (1.0, Range(0.5, 4.0, log=True)),
     "scale": (1.0, Range(0.7, 1.4, log=True)),
     "start": (0.5, Range(0.0, 1.0)),
     "leak": (0.9, Range(0.6, 0.999)),
@@ -28,16 +29,18 @@ class Levels:
     percentile: list[float]
 
 
-def calibrate(network: Network, x: Array) -> Levels:
-    tops: list[list[Array]] = [[] for _ in list(network.stages())[:-1]]
-    sizes = [0] * len(tops)
-    for chunk in network.chunks(x):
-        for index, values in enumerate(network.activations(chunk)[:-1]):
-            # Only the largest thousandth matters, so each chunk gives up no more than that many.
-            sizes[index] = values.shape[1] * len(x)
-            kept = min(_rank(sizes[index]), values.size)
-            tops[index].append(np.partition(values.ravel(), -kept)[-kept:].copy())
-    ordered = [np.sort(np.concatenate(top)) for top in tops]
+def measure_levels(network: Network, x: Array) -> Levels:
+    sizes = [len(x) * math.prod(network.shapes[number]) for number in network.hidden]
+    tops: list[list[Array]] = [[] for _ in sizes]
+    for chunk in network.chunks(x, copies=8):
+        hidden = (values for number, values in enumerate(network.walk(chunk)) if number in network.hidden)
+        for values, size, top in zip(hidden, sizes, tops, strict=True):
+            # Only the largest thousandth matters, so no more than that many are kept.
+            floor = top[0].min() if top and len(top[0]) == _rank(size) else -1
+            candidates = np.concatenate([*top, values[values > floor]])
+            kept = min(_rank(size), len(candidates))
+            top[:] = [np.partition(candidates, -kept)[-kept:].copy()]
+    ordered = [np.sort(top[0]) for top in tops]
     maxima = [float(values[-1]) or 1.0 for values in ordered]
     return Levels(maxima, [float(v[-_rank(size)]) or top for v, size, top in zip(ordered, sizes, maxima, strict=True)])
 
@@ -65,16 +68,22 @@ def _by_layer(settings: Values, layers: int) -> Values:
     return {f"{name}_{layer + 1}": value for layer in range(layers) for name, value in settings.items()}
 
 
-def convert(levels: Sequence[float], settings: Values, steps: int) -> list[SpikingLayer]:
+def convert(model: str, levels: Sequence[float], settings: Values, steps: int) -> list[SpikingLayer]:
     layers = []
     for index, level in enumerate(levels, 1):
         own = {name.rpartition("_")[0]: value for name, value in settings.items() if name.endswith(f"_{index}")}
         level *= own["threshold"]
         leak, tau = own.get("leak", 1.0), own.get("tau", 0.0)
-        threshold = level * response_gain(tau, leak, steps) if tau else level
-        hard = own["reset"] == "hard"
         neuron = Neuron(
-            threshold, own["start"], leak, hard, own["adaptation"], own["adaptation_decay"], tau, own.get("delay", 0)
+            threshold=level * response_gain(tau, leak, steps) if tau else level,
+            start=own["start"],
+            leak=leak,
+            hard_reset=own.get("reset") == "hard",
+            adaptation=own.get("adaptation", 0.0),
+            adaptation_decay=own.get("adaptation_decay", 0.0),
+            tau=tau,
+            delay=own.get("delay", 0),
+            signed=model == "signed-if",
         )
         layers.append(SpikingLayer(neuron, level * own["scale"]))
     return layers

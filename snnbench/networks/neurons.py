@@ -20,6 +20,18 @@ class Neuron(NamedTuple):
     tau: float = 0.0  # above 0 for srm: the time that a potential takes to peak
     delay: int = 0  # axonal, for srm
     drive: float = 0.0  # a constant current, for if and lif
+    signed: bool = False  # below 0, it takes back an earlier spike with a negative one
+    multiple: bool = False  # as in Sinabs: a spike for each threshold that it holds, and no potential below -threshold
+
+    @property
+    def planes(self) -> tuple[int, ...]:
+        """What it fires in a step is a sum of some of these, so each takes one bit."""
+        return (1, -1) if self.signed else (1, 2, 4, 8, 16, 32, 64, 128) if self.multiple else (1,)
+
+    @property
+    def states(self) -> int:
+        """The numbers that it keeps between steps."""
+        return 1 + self.signed + bool(self.adaptation) + 2 * bool(self.tau)
 
 
 @dataclass(frozen=True)
@@ -29,10 +41,13 @@ class NeuronModel:
     parameters: tuple[Parameter, ...]
 
 
-_COMMON = (
-    Parameter("threshold", "each layer's threshold, over the 99.9th percentile of its activations", positive=True),
+_PLAIN = (
+    Parameter("threshold", "a factor on each layer's thresholds", positive=True),
     Parameter("scale", "a factor on each layer's outgoing weights", positive=True),
     Parameter("start", "each layer's first potential, as a share of its threshold", least=0, most=1),
+)
+_COMMON = (
+    *_PLAIN,
     Parameter("reset", "what a spike does to the potential", "subtract", choices=("subtract", "hard")),
     Parameter("adaptation", "the dynamic threshold's rise on a spike, as a share of it", 0, least=0),
     Parameter("adaptation_decay", "the share of that rise that a step keeps", 0.5, least=0, most=1),
@@ -41,6 +56,7 @@ NEURONS = {
     model.name: model
     for model in (
         NeuronModel("if", "Integrate and fire", _COMMON),
+        NeuronModel("signed-if", "Integrate and fire, with negative spikes that take back earlier ones", _PLAIN),
         NeuronModel(
             "lif",
             "Leaky integrate and fire",

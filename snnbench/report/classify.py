@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from snnbench.errors import listed
-from snnbench.report import stats
+from snnbench.report import costs, stats
 from snnbench.report.blocks import Block, Cell, Finding, Plot, TableBlock, best_in_columns
 from snnbench.report.figures import Style, legend, line_style, log_scale, marker, panels
 from snnbench.report.signals import labelled
@@ -19,7 +19,6 @@ from snnbench.summaries.scores import of_results
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_COSTS = ("spikes", "synops", "macs")
 MOST_LABELLED_CLASSES = 20
 
 
@@ -51,6 +50,7 @@ def _dataset_blocks(dataset: DatasetResult, metric: str, suffix: str) -> list[Bl
     ]
     if dataset.is_cross_validated:
         found.append(_pooled(dataset))
+    found += costs.blocks(dataset, metric, suffix)
     if converted := [method for method in dataset.methods.values() if method.layers]:
         caption = "Test score of each network when it runs for fewer or more steps"
         found += [
@@ -70,8 +70,7 @@ def _scores(dataset: DatasetResult) -> TableBlock:
         accuracy, balanced, rmse = (method.metrics[name] for name in ("accuracy", "balanced_accuracy", "rmse"))
         kappa = method.metrics["kappa"].mean if "kappa" in method.metrics else None  # 0.1.0 did not measure it
         scores = [accuracy.mean, accuracy.worst, accuracy.best, balanced.mean, kappa, rmse.mean, rmse.best, rmse.worst]
-        costs = [method.metrics[name].mean for name in _COSTS]
-        rows.append([method.name, *scores, *(round(cost) if cost > 0 else None for cost in costs)])
+        rows.append([method.name, *scores, *(costs.count(method, name) for name in ("spikes", "energy_pj"))])
     header = [
         "method",
         "accuracy",
@@ -82,7 +81,8 @@ def _scores(dataset: DatasetResult) -> TableBlock:
         "rmse",
         "rmse min",
         "rmse max",
-        *_COSTS,
+        "spikes",
+        "est. pJ",
     ]
     train, validation, test = dataset.rows
     rest = (

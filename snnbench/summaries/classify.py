@@ -50,6 +50,11 @@ class DatasetResult:
     featured: MethodResult
     is_cross_validated: bool
 
+    def trade_offs(self, metric: str) -> dict[str, tuple[float, float]]:
+        """Each method's mean energy and score. Results from before 0.3.0 have no energy."""
+        priced = {name: own.metrics for name, own in self.methods.items() if "energy_pj" in own.metrics}
+        return {name: (metrics["energy_pj"].mean, metrics[metric].mean) for name, metrics in priced.items()}
+
 
 @dataclass(frozen=True)
 class SavedRun:
@@ -58,6 +63,17 @@ class SavedRun:
     record: Record
     used_columns: int
     unused_columns: list[str]  # of a table that is not too wide to name them
+
+
+def pareto_front(points: dict[str, tuple[float, float]]) -> list[str]:
+    """Those that no other matches in both cost and score and beats in one, cheapest first."""
+
+    def is_beaten(cost: float, score: float) -> bool:
+        others = ((own_cost, round(own, 12)) for own_cost, own in points.values())  # means differ by rounding
+        return any(other != (cost, score) and other[0] <= cost and other[1] >= score for other in others)
+
+    front = (name for name, (cost, score) in points.items() if not is_beaten(cost, round(score, 12)))
+    return sorted(front, key=points.__getitem__)
 
 
 def dataset_results(results: Results) -> list[DatasetResult]:

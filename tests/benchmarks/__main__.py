@@ -13,6 +13,10 @@ ROOT = Path(__file__).parents[2]
 NAMES = [
     "bsa",
     "simulator",
+    "conversion",
+    "costs",
+    "exports",
+    "reading",
     "minirocket",
     "archive",
     "recordings",

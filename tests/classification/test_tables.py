@@ -19,14 +19,15 @@ def table(cli):
 
 def test_a_table_becomes_a_tested_and_saved_model(cli):
     runs = {run["method"]: run for run in cli("classify t.csv --target Y --out r --json", QUICK).json["runs"]}
-    assert set(runs) == {"majority", "ann", "dsnn", "dsnn-percentile", "bfo-dsnn", "abfo-dsnn"}
+    assert set(runs) == {"majority", "ann", "dsnn", "dsnn-percentile", "dsnn-calibrated", "bfo-dsnn", "abfo-dsnn"}
     assert runs["majority"]["balanced_accuracy"] == 1 / 3
     assert runs["abfo-dsnn"]["accuracy"] > 0.9
     assert runs["abfo-dsnn"]["synops"] == pytest.approx(3 * runs["abfo-dsnn"]["spikes"])
     assert runs["abfo-dsnn"]["evaluations"] == 20
     assert Path("r/timesteps.png").exists()
     assert Path("r/confusion.png").exists()
-    assert len(cli("stats r --metric balanced_accuracy --json").json["summary"]) == 6
+    assert Path("r/energy.png").exists()
+    assert len(cli("stats r --metric balanced_accuracy --json").json["summary"]) == 7
 
     new = animals(60, seed=1)
     new[["coat", "size"]].rename(columns=str.upper).assign(extra=1).to_csv("new.csv", sep=";", decimal=",", index=False)
@@ -40,7 +41,12 @@ def test_a_table_becomes_a_tested_and_saved_model(cli):
 @pytest.mark.parametrize(
     "setting",
     [f"coding={name}" for name in ("rate", "latency", "phase", "burst", "population")]
-    + ["neuron=lif --set neuron.reset=hard", "neuron=srm", "neuron.adaptation={min:0,max:1}".replace(":", ": ")],
+    + [
+        "neuron=lif --set neuron.reset=hard",
+        "neuron=srm",
+        "neuron=signed-if",
+        "neuron.adaptation={min:0,max:1}".replace(":", ": "),
+    ],
 )
 def test_each_coding_and_neuron_classifies_and_its_saved_model_repeats_the_test_score(cli, setting):
     test = animals(90, seed=2)
@@ -63,7 +69,7 @@ def test_on_pure_noise_every_method_stays_at_chance():
             ).scores
         )
     means = pd.concat(scores).groupby("method")["accuracy"].mean()
-    assert len(means) == 6
+    assert len(means) == 7
     assert means.max() < 0.5 + 2.6 * np.sqrt(0.25 / 160)
 
 
@@ -75,13 +81,13 @@ def test_a_rare_class_is_not_ignored():
     assert scores["score"]["abfo-dsnn"] > 0.65
 
 
-@pytest.mark.parametrize("shape", [None, [6, 6]])
-def test_convolutional_networks_and_the_torch_baselines(shape, tmp_path):
+@pytest.mark.parametrize(("shape", "blocks"), [(None, {}), ([6, 6], {"pooling": "max", "residual": True})])
+def test_convolutional_networks_and_the_torch_baselines(shape, blocks, tmp_path):
     pytest.importorskip("torch")
     rng = np.random.default_rng(0)
     y = np.arange(200) % 2
     x = rng.normal(size=(200, 36)) + 3 * y[:, None] * (np.arange(36) % 3 == 0)
-    network = {"convolution": [4, 4], "hidden": [], "epochs": 25, "learning_rate": 0.01}
+    network = {"convolution": [4, 4], "hidden": [], "epochs": 25, "learning_rate": 0.01, **blocks}
     options = {"network": network, "shape": shape, "features": "all", "optimizers": "abfo", "evaluations": 15}
     result = snnbench.classify(x, y, baselines=["ann", "cnn", "rnn", "lstm"], **options)
     assert result.scores["accuracy"].min() >= 0.85

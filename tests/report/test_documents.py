@@ -54,7 +54,7 @@ def test_the_latex_compiles(nasty_report):
         ("gridsearch sines --encoder mw", "The best snr_centered"),
         ("compare sines --encoder sf", "sf is the most faithful"),
         ("optimize sphere --runs 2 --evaluations 9", "No winner can be named"),
-        ("classify wine --runs 2 --set optimizers=[]", "dsnn-percentile has a test accuracy"),
+        ("classify wine --runs 2 --set optimizers=[]", "dsnn-calibrated has a test accuracy"),
     ],
 )
 def test_every_kind_of_result_has_a_report_that_needs_only_its_folder(cli, command, finding):

@@ -17,6 +17,7 @@ from snnbench.data.signals.recording import ReadOptions
 from snnbench.encoders import ENCODERS
 from snnbench.errors import lookup
 from snnbench.files import Data
+from snnbench.networks.costs import BYTES
 from snnbench.networks.network import softmax
 from snnbench.networks.neurons import Neuron
 from snnbench.networks.simulation.batch import Batch
@@ -55,8 +56,17 @@ def respond(
     macs = weights.size
     if isinstance(network, DelayNetwork) and inputs.steps.dtype.kind == "f":
         spikes, synops, macs = 0, 0, macs + steps * np.count_nonzero(network.weights)
-    probabilities = softmax(np.concatenate(logits))
-    return Response(probabilities, spikes + hidden, synops + lateral + hidden, macs, hidden / (network.neurons * steps))
+    firing_rate = hidden / (network.neurons * steps)
+    arrays = [weights, bias, *(own for own in vars(network).values() if isinstance(own, np.ndarray))]
+    return Response(
+        softmax(np.concatenate(logits)),
+        spikes=spikes + hidden,
+        synops=synops + lateral + hidden,
+        macs=macs,
+        firing_rate=firing_rate,
+        footprint_bytes=BYTES * (sum(own.size for own in arrays) + network.counters),
+        activation_sparsity=1 - firing_rate,
+    )
 
 
 @dataclass(frozen=True, eq=False)

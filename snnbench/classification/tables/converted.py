@@ -11,63 +11,72 @@ from snnbench.classification.saved_model import Response
 from snnbench.classification.tables.fold import TableFold
 from snnbench.classification.tables.model import TableModel
 from snnbench.data.labelled.columns import Features
-from snnbench.networks.exchange import to_nir
-from snnbench.networks.simulation.simulator import SpikingLayer
+from snnbench.networks.costs import simulation_work
+from snnbench.networks.exchange import nir_limits
+from snnbench.networks.network import Network
+from snnbench.networks.simulation.wiring import as_map
 from snnbench.networks.training.examples import Examples
 from snnbench.space import Array, Values
 
-CURVE_ROWS = 2000  # test rows behind the plot of accuracy against time steps
-LAYER_VALUES = 2**24  # spike slots behind each layer's firing rate and agreement
+CURVE_ROWS = 2000  # most test rows behind the plot of accuracy against time steps
+CURVE_WORK = 5e11  # and their most work, as `simulation_work` counts it
+LAYER_VALUES = 2**22  # neurons times rows behind each layer's firing rate and agreement
 
 
-def converted(fold: TableFold, method: str, levels: list[float], values: Values) -> Classifier[Features]:
+def converted(
+    fold: TableFold, method: str, network: Network, levels: list[float], values: Values
+) -> Classifier[Features]:
     """`levels` are the activations that a neuron firing at every step stands for, and `values` its settings."""
-    layers = fold.convert(levels, values)
-    model = fold.model(method, layers)
-    validation = fold.simulator.run(fold.validation.x, fold.settings.timesteps, layers)
+    model = fold.model(method, fold.convert(levels, values), network)
     parameters = {"features": len(fold.preprocessor.column), **{name: values[name] for name in fold.space.ranges}}
-    loss = fold.validation.loss(validation.logits)
+    loss = fold.validation.loss(model.logits(fold.validation.x))
     return Classifier(model.respond, loss, model, parameters, diagnose=partial(_diagnose, fold, model))
 
 
 def with_test_scores(fold: TableFold, model: TableModel, test: Examples, response: Response) -> TableModel:
     """`export` prints them: the model's own score, and those that it gets within NIR's limits."""
     scores: Values = {"metric": fold.settings.objective, "own": test.accuracy(response.probabilities)}
-    if not to_nir.obstacle(model.spiking, model.coding):
-        scores |= {reset: test.accuracy(model.as_exported(reset).logits(test.x)) for reset in to_nir.RESETS}
+    if not nir_limits.obstacle(model.network, model.spiking, model.coding):
+        scores |= {reset: test.accuracy(model.as_exported(reset).logits(test.x)) for reset in nir_limits.RESETS}
     return replace(model, tested=scores)
 
 
 def _diagnose(fold: TableFold, model: TableModel, rows: Features, y: Array, response: Response) -> Diagnosis:
     test = fold.examples_of(rows, y)
     agrees = response.probabilities.argmax(axis=1) == fold.network.logits(test.x).argmax(axis=1)
-    layers = _layer_activity(fold, model.spiking, test)
     return Diagnosis(
-        metrics={
-            "firing_rate": float(np.average([one.rate for one in layers], weights=[one.neurons for one in layers]))
-        },
-        layers=layers,
+        layers=_layer_activity(fold.network, model, test),
         agreement=float(agrees.mean()),
-        curve=_curve(fold, model.spiking, test),
+        curve=_curve(model, test),
         model=with_test_scores(fold, model, test, response),
     )
 
 
-def _layer_activity(fold: TableFold, layers: list[SpikingLayer], test: Examples) -> list[LayerActivity]:
-    steps = fold.settings.timesteps
-    widest = max(math.prod(stage.target) for stage in fold.network.stages())
-    x = test.at_most(min(max(LAYER_VALUES // (widest * steps), 1), CURVE_ROWS)).x
+def _layer_activity(ann: Network, model: TableModel, test: Examples) -> list[LayerActivity]:
+    widest = max(map(math.prod, ann.shapes)) * max(model.timesteps // 8, 1)
+    x = test.at_most(min(max(LAYER_VALUES // widest, 1), CURVE_ROWS)).x
+    trains = model.simulator.trains(model.simulator.stimulus(x, model.timesteps), model.spiking)
     found = []
-    for raster, activations in zip(fold.simulator.rasters(x, steps, layers), fold.network.activations(x), strict=False):
-        rates = raster.mean(axis=1).ravel()
-        agreement = np.corrcoef(rates, activations.ravel())[0, 1] if rates.std() and activations.std() else 0
-        found.append(LayerActivity(raster.shape[2], float(rates.mean()), float(agreement)))
+    for number, activations in enumerate(ann.walk(x)):
+        if number in ann.hidden:
+            train = trains[number]
+            rate = train.totals().mean() / (len(x) * model.timesteps)
+            agreement = _correlation(as_map(train.means(), train.shape), activations)
+            found.append(LayerActivity(math.prod(train.shape), float(rate), agreement))
     return found
 
 
-def _curve(fold: TableFold, layers: list[SpikingLayer], test: Examples) -> list[tuple[int, float]]:
+def _correlation(rates: Array, activations: Array) -> float:
+    """Within the channels, since each may have a range of its own; a channel weighs as its activations vary."""
+    a, b = (values.reshape(-1, values.shape[3]).astype(float) for values in (rates, activations))
+    a, b = a - a.mean(axis=0), b - b.mean(axis=0)
+    a *= b.std(axis=0) / np.maximum(a.std(axis=0), 1e-12)
+    return float(np.vdot(a, b) / np.vdot(b, b)) if b.any() else 0.0
+
+
+def _curve(model: TableModel, test: Examples) -> list[tuple[int, float]]:
     """The test score of this same network, run for fewer and for more steps."""
-    test, own = test.at_most(CURVE_ROWS), fold.settings.timesteps
-    powers_of_two = [2**power for power in range(max(2 * own, 16).bit_length())]
-    counts = sorted({own, *powers_of_two})
-    return [(steps, test.accuracy(fold.simulator.run(test.x, steps, layers).logits)) for steps in counts]
+    powers_of_two = [2**power for power in range(max(2 * model.timesteps, 16).bit_length())]
+    counts = sorted({model.timesteps, *powers_of_two})
+    test = test.at_most(int(np.clip(CURVE_WORK / simulation_work(model.network, sum(counts)), 50, CURVE_ROWS)))
+    return [(steps, test.accuracy(model.simulator.run(test.x, steps, model.spiking).logits)) for steps in counts]

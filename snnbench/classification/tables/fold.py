@@ -15,26 +15,32 @@ from snnbench.data.labelled.preprocessing import RANKING_ROWS, Preprocessor
 from snnbench.data.labelled.table_set import TableSet
 from snnbench.errors import RunError
 from snnbench.networks import conversion
+from snnbench.networks.calibration import calibrated, calibration_rows
 from snnbench.networks.codings import FIELDS
+from snnbench.networks.connections import Shape
 from snnbench.networks.conversion import Levels
-from snnbench.networks.exchange.to_nir import within_limits
-from snnbench.networks.network import Dense, Network, Shape
-from snnbench.networks.simulation.simulator import Simulator, SpikingLayer
+from snnbench.networks.exchange.importing import Imported
+from snnbench.networks.exchange.nir_limits import within_limits
+from snnbench.networks.network import Network
+from snnbench.networks.simulation.simulator import SpikingLayer
 from snnbench.networks.training.dense import train_dense
-from snnbench.networks.training.examples import Examples
+from snnbench.networks.training.examples import DIVERGED, Examples
 from snnbench.space import Array, Space, Values
 
-CALIBRATION_ROWS = 5000
+LEVEL_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
 class TableFold(Fold[TableSet, TableSettings]):
-    pretrained: Network | None = None
+    pretrained: Imported | None = None
 
     @cached_property
     def preprocessor(self) -> Preprocessor:
-        if own := self.settings.pretrained:
-            return preprocessing.as_given(len(self.dataset.schema.numeric), own.center, own.scale)
+        if (own := self.settings.pretrained) and (imported := self.pretrained):
+            given = preprocessing.as_given(len(self.dataset.schema.numeric), own.center, own.scale).keeping(
+                imported.order
+            )
+            return replace(given, center=own.center + own.scale * imported.center, scale=own.scale * imported.scale)
         train = self.dataset.at(self.train_rows)
         if self.settings.shape:
             return preprocessing.fit_image(train)
@@ -71,21 +77,17 @@ class TableFold(Fold[TableSet, TableSettings]):
         center = self.train.x.mean(axis=0)
         scale = np.maximum(self.train.x.std(axis=0), 0.05)
         train, validation = (replace(part, x=(part.x - center) / scale) for part in (self.train, self.validation))
-        network = self._trained(config, train, validation)
-        first = next(network.stages()).layer
-        weights = first.weights / scale
-        return Network(network.shape, (Dense(weights, first.bias - weights @ center), *network.layers[1:]))
+        return self._trained(config, train, validation).with_input_scaling(center, scale)
 
     def _trained(self, config: NetworkConfig, train: Examples, validation: Examples) -> Network:
         common = train, validation, len(self.dataset.classes), config.hidden, config.schedule, self.seed
         if config.convolution:
             from snnbench.networks.training.with_torch import train_convolutional
 
-            loss, network = train_convolutional(*common, self._shape(), config.convolution, config.kernel, config.pool)
-        else:
-            loss, network = train_dense(*common)
+            return train_convolutional(*common, self._shape(), config.blocks)
+        loss, network = train_dense(*common)
         if not np.isfinite(loss):
-            raise RunError("training diverged. Lower network.learning_rate.")
+            raise RunError(DIVERGED)
         return network
 
     def _shape(self) -> Shape:
@@ -95,29 +97,36 @@ class TableFold(Fold[TableSet, TableSettings]):
 
     @cached_property
     def network(self) -> Network:
-        return self.pretrained or self.train_network(self.settings.network)
+        return self.pretrained.network if self.pretrained else self.train_network(self.settings.network)
 
     @cached_property
     def levels(self) -> Levels:
-        return conversion.calibrate(self.network, self.train.x[:CALIBRATION_ROWS])
+        return conversion.measure_levels(self.network, self.train.x[:LEVEL_ROWS])
+
+    @property
+    def unit_levels(self) -> list[float]:
+        return [1.0] * len(self.network.hidden)
 
     @cached_property
-    def simulator(self) -> Simulator:
-        return Simulator(self.network, self.settings.coding)
+    def calibrated(self) -> Network:
+        """For the untuned neurons at `unit_levels`."""
+        steps, neurons = self.settings.timesteps, self.convert(self.unit_levels, self.untuned(start=0.5))
+        x = self.train.x[: calibration_rows(self.network, steps)]
+        return calibrated(self.network, x, self.settings.coding, steps, neurons)
 
     @property
     def space(self) -> Space:
         """Of the neurons' settings in every hidden layer."""
         neuron = self.settings.neuron
-        return conversion.search_space(neuron.name, neuron.given, len(self.levels.maximum))
+        return conversion.search_space(neuron.name, neuron.given, len(self.network.hidden))
 
     def untuned(self, start: float) -> Values:
         """Plain settings, with potentials that start at this share of the threshold."""
         neuron = self.settings.neuron
-        return conversion.untuned(neuron.name, neuron.given, len(self.levels.maximum), start)
+        return conversion.untuned(neuron.name, neuron.given, len(self.network.hidden), start)
 
     def convert(self, levels: list[float], values: Values) -> list[SpikingLayer]:
-        layers = conversion.convert(levels, values, self.settings.timesteps)
+        layers = conversion.convert(self.settings.neuron.name, levels, values, self.settings.timesteps)
         return within_limits(layers, self.settings.timesteps, self.settings.nir) if self.settings.nir else layers
 
     def model(self, method: str, spiking: list[SpikingLayer], network: Network | None = None) -> TableModel:

@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from snnbench.classification.saved_model import NewRows, Response, SavedModel
+from snnbench.classification.tables.responses import ann_response, spiking_response
 from snnbench.data.labelled.columns import Features, Schema, read_features, with_schema_names
 from snnbench.data.labelled.identifiers import find_identifiers
 from snnbench.data.labelled.labels import as_known, labels_in
@@ -24,13 +25,12 @@ from snnbench.data.tables.table import Table, fold, table_of
 from snnbench.errors import InputWarning, listed, located, lookup, require, say_read
 from snnbench.files import Data, replacing
 from snnbench.networks.codings import CODINGS, receptive_fields
-from snnbench.networks.exchange import to_nir
-from snnbench.networks.network import AveragePool, Convolution, Dense, Layer, Network, softmax
+from snnbench.networks.exchange import nir_limits
+from snnbench.networks.network import Network, softmax
 from snnbench.networks.neurons import Neuron
 from snnbench.networks.simulation.simulator import Simulator, SpikingLayer
+from snnbench.networks.stored import check_network, network_from, network_parts
 from snnbench.space import Array, Values
-
-_LAYERS = {"dense": Dense, "convolution": Convolution, "average_pool": AveragePool}
 
 
 def input_values(preprocessor: Preprocessor, coding: str, features: Features) -> Array:
@@ -57,10 +57,10 @@ class TableModel(SavedModel):
         """What the network gets for some rows: the input of its NIR graph.
 
         Args:
-            rows: An array (rows, columns), or a DataFrame, whose columns are matched by name.
+            rows: An array (rows, columns) or of images, or a DataFrame, whose columns are matched by name.
 
         Returns:
-            The preprocessed values, (rows, inputs).
+            The preprocessed values: (rows, inputs), or (rows, channels, height, width) for a convolution.
 
         Example:
             >>> model.inputs([[3.0, 0.1]]).shape
@@ -73,18 +73,17 @@ class TableModel(SavedModel):
         if len(features) >= 5 and (strange := self.preprocessor.strange(features[:1000], self.schema)):
             message = f"most rows are unlike the training rows in: {listed(strange)}. Check the units and spelling."
             warnings.warn(message, InputWarning, stacklevel=1)
-        return input_values(self.preprocessor, self.coding, features)
+        return input_values(self.preprocessor, self.coding, features).reshape(len(features), *self.network.input_sides)
 
     def logits(self, x: Array) -> Array:
+        x = x.reshape(len(x), -1)
         return self.simulator.run(x, self.timesteps, self.spiking).logits if self.spiking else self.network.logits(x)
 
     def respond(self, rows: Features) -> Response:
-        x, multiplications = input_values(self.preprocessor, self.coding, rows), self.network.multiplications()
-        if not self.spiking:
-            return Response(softmax(self.network.logits(x)), macs=sum(multiplications))
-        activity = self.simulator.run(x, self.timesteps, self.spiking)
-        macs = multiplications[0] if self.coding == "current" else 0
-        return Response(softmax(activity.logits), activity.spikes, activity.synops, macs)
+        x = input_values(self.preprocessor, self.coding, rows)
+        if self.spiking:
+            return spiking_response(self.simulator, x, self.timesteps, self.spiking)
+        return ann_response(self.network, x)
 
     def read(self, path: Path, options: ReadOptions) -> NewRows:
         with located(path):
@@ -107,7 +106,7 @@ class TableModel(SavedModel):
         """How likely each class is for each row.
 
         Args:
-            rows: An array (rows, columns), or a DataFrame, whose columns are matched by name.
+            rows: An array (rows, columns) or of images, or a DataFrame, whose columns are matched by name.
 
         Returns:
             (rows, classes), in the order of `classes`.
@@ -122,15 +121,15 @@ class TableModel(SavedModel):
         """This model as its NIR file runs in another tool.
 
         Args:
-            reset: What a spike does to the potential in that tool: `hard` or `subtract`.
+            reset: What a spike does to the potential in that tool: `hard` or `subtract`; or `sinabs`.
 
         Example:
             >>> model.as_exported("subtract").predict([[3.0, 0.1]]).tolist()
             ['up']
         """
-        to_nir.require_exportable(self.spiking, self.coding)
-        reset = lookup("reset", reset, {name: name for name in to_nir.RESETS})
-        network, spiking = to_nir.folded(self.network, self.spiking, self.timesteps, reset)
+        nir_limits.require_exportable(self.network, self.spiking, self.coding)
+        reset = lookup("reset", reset, {name: name for name in nir_limits.RESETS})
+        network, spiking = nir_limits.folded(self.network, self.spiking, self.timesteps, reset)
         return replace(self, network=network, spiking=spiking)
 
     def export(self, path: str | Path, for_snntorch: bool = False) -> None:
@@ -138,50 +137,38 @@ class TableModel(SavedModel):
 
         Args:
             path: The file. One that exists is replaced.
-            for_snntorch: Write neurons that snnTorch imports without adding a leak.
+            for_snntorch: Write neurons that snnTorch imports without adding a leak, and the pooling that it loads.
 
         Example:
             >>> model.export("net.nir")
         """
         require("nir", "exchange", "Export")
+        from snnbench.networks.exchange.to_nir import write_nir
+
         inputs = {name: np.asarray(value).tolist() for name, value in vars(self.preprocessor).items()}
         inputs["column"] = self.preprocessor.names(self.schema)
         facts = {"classes": self.classes, "timesteps": self.timesteps, "coding": self.coding, "inputs": inputs}
         with replacing(Path(path)) as partial:
-            to_nir.write_nir(partial, self.as_exported().network, for_snntorch, {"snnbench": json.dumps(facts)})
+            write_nir(partial, self.as_exported().network, for_snntorch, {"snnbench": json.dumps(facts)})
 
     def parts(self) -> tuple[Data, dict[str, Array]]:
-        arrays: dict[str, Array] = {}
-
-        def described(part: Preprocessor | Layer, prefix: str) -> Data:
-            """Its fields but the arrays, which go under the prefix."""
-            values = vars(part)
-            arrays.update({f"{prefix}.{name}": v for name, v in values.items() if isinstance(v, np.ndarray)})
-            return {name: value for name, value in values.items() if not isinstance(value, np.ndarray)}
-
-        types = {kind: name for name, kind in _LAYERS.items()}
-        layers = enumerate(self.network.layers)
+        graph, arrays = network_parts(self.network)
+        inputs = vars(self.preprocessor)
+        arrays |= {f"inputs.{name}": value for name, value in inputs.items() if name != "category"}
         meta = {
             "coding": self.coding,
             "timesteps": self.timesteps,
             "tested": self.tested,
             "schema": asdict(self.schema),
-            "inputs": described(self.preprocessor, "inputs"),
-            "shape": self.network.shape,
-            "layers": [{"type": types[type(layer)], **described(layer, f"layer{index}")} for index, layer in layers],
+            "inputs": {"category": inputs["category"]},
+            **graph,
             "spiking": [{"gain": layer.gain, **layer.neuron._asdict()} for layer in self.spiking],
         }
         return meta, arrays
 
     @classmethod
     def from_parts(cls, meta: Data, arrays: Mapping[str, Array]) -> Self:
-        def under(prefix: str) -> Data:
-            return {name.partition(".")[2]: arrays[name] for name in arrays if name.startswith(f"{prefix}.")}
-
-        layers = []
-        for index, entry in enumerate(meta["layers"]):
-            sides = {name: tuple(value) for name, value in entry.items() if name != "type"}
-            layers.append(_LAYERS[entry["type"]](**sides, **under(f"layer{index}")))
+        inputs: Data = {name.removeprefix("inputs."): arrays[name] for name in arrays if name.startswith("inputs.")}
         spiking = []
         for entry in meta["spiking"]:
             neuron = Neuron(**{name: value for name, value in entry.items() if name != "gain"})
@@ -191,8 +178,8 @@ class TableModel(SavedModel):
             method=meta["method"],
             classes=meta["classes"],
             schema=Schema(**meta["schema"]),
-            preprocessor=Preprocessor(**meta["inputs"], **under("inputs")),
-            network=Network(tuple(meta["shape"]), tuple(layers)),
+            preprocessor=Preprocessor(**meta["inputs"], **inputs),
+            network=network_from(meta, arrays),
             coding=meta["coding"],
             timesteps=meta["timesteps"],
             spiking=spiking,
@@ -204,8 +191,11 @@ class TableModel(SavedModel):
         one_row = Features(
             np.zeros((1, len(self.schema.numeric))), np.full((1, len(self.schema.categorical)), "", object)
         )
-        outputs = self.network.activations(input_values(self.preprocessor, self.coding, one_row))
-        if outputs[-1].shape != (1, len(self.classes)) or len(self.spiking) not in (0, len(outputs) - 1):
+        check_network(self.network)
+        logits = self.network.logits(input_values(self.preprocessor, self.coding, one_row))
+        if logits.shape != (1, len(self.classes)) or len(self.spiking) not in (0, len(self.network.hidden)):
             raise ValueError("its layers do not match")
+        if len({layer.neuron.planes for layer in self.spiking}) > 1:
+            raise ValueError("its layers differ in their kind of spikes")
         if not 1 <= self.timesteps <= 4096 or any(layer.neuron.delay < 0 for layer in self.spiking):
             raise ValueError("its timing is out of range")

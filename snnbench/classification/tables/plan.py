@@ -25,7 +25,8 @@ from snnbench.data.signals.recording import ReadOptions
 from snnbench.data.tables.reading import read_table
 from snnbench.errors import InputError, listed, located, lookup, say_read
 from snnbench.networks.conversion import search_space
-from snnbench.networks.network import Network
+from snnbench.networks.exchange.importing import Imported
+from snnbench.networks.exchange.nir_limits import network_obstacle
 from snnbench.optimizers import OPTIMIZERS
 from snnbench.runner.plan import Plan
 
@@ -34,7 +35,8 @@ POPULATION = 12  # of a tuner, unless given: a few hundred evaluations cannot fe
 
 class TableExperiment(TableSettings):
     baselines: Annotated[Several[Annotated[str, one_of("baseline", METHODS)]], Role.METHODS] = Field(
-        ["majority", "ann", "dsnn", "dsnn-percentile"], description="methods without tuning; see `snnbench list`"
+        ["majority", "ann", "dsnn", "dsnn-percentile", "dsnn-calibrated"],
+        description="methods without tuning; see `snnbench list`",
     )
     optimizers: Annotated[Several[OptimizerConfig], Role.METHODS] = Field(
         ["bfo", "abfo"], validate_default=True, description="each tunes the conversion, as the method NAME-dsnn"
@@ -64,16 +66,18 @@ def plan_table_config(config: TableConfig) -> Plan:
     return plan_table(config, replace(dataset, files=dataset.files | {path.name: path}), read_network(path))
 
 
-def plan_table(settings: TableExperiment, dataset: TableSet, pretrained: Network | None = None) -> Plan:
+def plan_table(settings: TableExperiment, dataset: TableSet, pretrained: Imported | None = None) -> Plan:
     methods = [*(METHODS[name] for name in settings.baselines), *map(tuned_method, settings.optimizers)]
-    layers = len(settings.network.hidden) + len(settings.network.convolution)
+    layers = settings.network.layers
     if settings.pretrained:
         if pretrained is None:
             raise InputError("pretrained needs a network. Give an ONNX file with --network.")
         if settings.changed("network") and not any(method.needs for method in methods):  # only those train their own
             raise InputError("network is for a network that snnbench trains, not for your own. Remove it.")
         pretrained = matched(pretrained, settings.pretrained, settings, dataset)
-        layers = len(list(pretrained.stages())) - 1
+        layers = len(pretrained.network.hidden)
+        if settings.nir and (reason := network_obstacle(pretrained.network)):
+            raise InputError(f"NIR cannot hold {reason}, so nir does not apply to this network. Remove the key.")
     settings = settings.for_dataset(dataset).model_copy(update={"shape": _shape(settings, dataset)})
     for optimizer in settings.optimizers:
         optimizer.check(search_space(settings.neuron.name, settings.neuron.given, layers))

@@ -1,6 +1,7 @@
 """A user's own trained network, as `classify` takes it."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from snnbench.classification.tables.settings import PretrainedConfig, TableSettings
 from snnbench.data.labelled.table_set import TableSet
 from snnbench.errors import InputError, listed, located, require
-from snnbench.networks.network import Dense, Network
+from snnbench.networks.exchange.importing import Imported
+from snnbench.space import Array
 
 
-def read_network(path: Path) -> Network:
+def read_network(path: Path) -> Imported:
     with located(path):
         if path.suffix.lower() in (".pt", ".pth", ".pkl"):
             raise InputError(
@@ -23,27 +25,45 @@ def read_network(path: Path) -> Network:
         return read_onnx(path)
 
 
-def matched(network: Network, own: PretrainedConfig, settings: TableSettings, dataset: TableSet) -> Network:
-    """A user's network, checked against the data, with its outputs in the order of our classes."""
+def matched(imported: Imported, own: PretrainedConfig, settings: TableSettings, dataset: TableSet) -> Imported:
+    """A user's network, checked against the data. Its `order` counts the table's columns, and its outputs are in the
+    order of our classes."""
     if not (dataset.test_rows or own.unseen):
         raise InputError(
             "a score on rows that the network was trained on would be too high. Give rows that it never saw with "
             "--test, or, if it saw none of these, say so with --set pretrained.unseen=true."
         )
-    schema, x, last = dataset.schema, dataset.features.numbers, list(network.stages())[-1].layer
-    if schema.categorical or len(schema.numeric) != math.prod(network.shape):
+    schema, x, inputs = dataset.schema, dataset.features.numbers, math.prod(imported.shape)
+    if schema.categorical or len(schema.numeric) != inputs:
         found = f"{len(schema.numeric)} numeric and {len(schema.categorical)} other columns"
-        raise InputError(f"the network takes {math.prod(network.shape)} numbers, but the table has {found}.")
+        raise InputError(f"the network takes {inputs} numbers, but the table has {found}.")
     if np.isnan(x).any():
         raise InputError(
             f"column '{schema.numeric[np.isnan(x).any(axis=0).argmax()]}' has gaps. Fill them as in training."
         )
-    if settings.coding != "current" and not own.center <= x.min() <= x.max() <= own.center + own.scale:
+    network = imported.network.with_outputs(np.eye(len(dataset.classes))[_outputs(imported, own, dataset.classes)])
+    imported = replace(imported, network=network, order=_columns(imported.shape, dataset.shape)[imported.order])
+    if settings.coding == "current":
+        return imported
+    if not own.center <= x.min() <= x.max() <= own.center + own.scale:
         raise InputError(f"{settings.coding} coding needs a network whose inputs lie in 0 to 1. Use current coding.")
-    outputs = [name.casefold() for name in own.classes or dataset.classes]
-    if len(outputs) != len(last.bias) or sorted(outputs) != sorted(name.casefold() for name in dataset.classes):
-        raise InputError(
-            f"the network has {len(last.bias)} outputs, which must be these classes: {listed(dataset.classes)}."
-        )
-    order = [outputs.index(name.casefold()) for name in dataset.classes]
-    return Network(network.shape, (*network.layers[:-1], Dense(last.weights[order], last.bias[order])))
+    network = network.with_input_scaling(imported.center, imported.scale)  # since the spikes come before it
+    return replace(imported, network=network, center=0 * imported.center, scale=np.ones_like(imported.scale))
+
+
+def _outputs(imported: Imported, own: PretrainedConfig, classes: list[str]) -> list[int]:
+    """The network's output for each class."""
+    wanted, count = [name.casefold() for name in classes], len(imported.network.output.bias)
+    in_file = [name.casefold() for name in imported.classes or []]
+    outputs = [name.casefold() for name in own.classes or (in_file if sorted(in_file) == sorted(wanted) else wanted)]
+    if len(outputs) != count or sorted(outputs) != sorted(wanted):
+        raise InputError(f"the network has {count} outputs, which must be these classes: {listed(classes)}.")
+    return [outputs.index(name) for name in wanted]
+
+
+def _columns(taken: tuple[int, ...], given: tuple[int, ...] | None) -> Array:
+    """The column of each value that a network takes. Images are read channels first; it may want them last."""
+    columns = np.arange(math.prod(taken))
+    if given and taken != tuple(given) and taken == (*given[1:], given[0]):
+        return np.moveaxis(columns.reshape(given), 0, -1).ravel()
+    return columns

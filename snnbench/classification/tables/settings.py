@@ -11,9 +11,9 @@ from snnbench.data.labelled.columns import ColumnRoles
 from snnbench.errors import InputError, require
 from snnbench.files import Data
 from snnbench.networks.codings import CODINGS
-from snnbench.networks.exchange.to_nir import RESETS
+from snnbench.networks.exchange.nir_limits import RESETS
 from snnbench.networks.neurons import NEURONS
-from snnbench.networks.training.examples import Schedule
+from snnbench.networks.training.examples import Blocks, Schedule
 from snnbench.space import settle
 
 # The keys that only the tuners use; those that only spiking networks use; and those that any network uses.
@@ -30,11 +30,22 @@ class NetworkConfig(Section):
         [], max_length=16, description="channels of each convolution before them (needs the torch extra)"
     )
     kernel: int = Field(3, ge=1, le=63, description="a convolution's width")
-    pool: int = Field(2, ge=1, le=64, description="the width of the average pooling after each convolution")
+    pool: int = Field(2, ge=1, le=64, description="the width of the pooling after each convolution")
+    pooling: Annotated[str, one_of("pooling", ("average", "max"))] = Field("average", description="average or max")
+    residual: bool = Field(False, description="add a residual block of two convolutions before each pooling")
     epochs: int = Field(200, ge=1, description="most passes over the training rows")
     patience: int = Field(10, ge=1, description="passes without gain on the validation rows before training stops")
     learning_rate: float = Field(0.002, gt=0, le=1, description="Adam's")
     decay: float = Field(0.1, ge=0, description="L2 penalty, as scikit-learn's alpha")
+
+    @property
+    def layers(self) -> int:
+        """Those that spike."""
+        return len(self.hidden) + len(self.convolution) * (3 if self.residual else 1)
+
+    @property
+    def blocks(self) -> Blocks:
+        return Blocks(self.convolution, self.kernel, self.pool, self.pooling == "max", self.residual)
 
     @property
     def schedule(self) -> Schedule:
@@ -44,6 +55,8 @@ class NetworkConfig(Section):
     def _has_neurons(self) -> Self:
         if not (self.hidden or self.convolution):
             raise InputError("a network needs a hidden layer or a convolution, or nothing spikes.")
+        if self.residual and (not self.convolution or self.kernel % 2 == 0):
+            raise InputError("residual needs a convolution, and a kernel of odd width.")
         return self
 
 
@@ -57,9 +70,11 @@ class NeuronConfig(MethodConfig):
 
 class FitnessConfig(Section):
     accuracy: float = Field(1, ge=0, description="w1 of the paper's Eq. 27")
-    spikes: float = Field(0.005, ge=0, description="-w2: the price of as many spikes as dsnn-percentile fires")
-    agreement: float = Field(1, ge=0, description="the price of class probabilities that differ from the ANN's")
-    rows: int = Field(2000, ge=1, description="most rows that one evaluation simulates")
+    spikes: float = Field(0.005, ge=0, description="-w2: the weight of the spike count, relative to dsnn-calibrated's")
+    agreement: float = Field(1, ge=0, description="the weight of the distance from the ANN's class probabilities")
+    rows: int | None = Field(
+        None, ge=1, description="most rows that one evaluation simulates: 2000, or fewer for a large network"
+    )
 
 
 class PretrainedConfig(Section):
@@ -95,14 +110,16 @@ class TableSettings(ClassifySettings):
     network: NetworkConfig = Field(NetworkConfig(), description="the ANN, and how it is trained")
     pretrained: PretrainedConfig | None = Field(None, description="your own trained network, in place of ours")
     neuron: NeuronConfig = Field(
-        NeuronConfig(), description="if, lif or srm. A number fixes a parameter; a range is tuned"
+        NeuronConfig(), description="if, signed-if, lif or srm. A number fixes a parameter; a range is tuned"
     )
     coding: Annotated[str, one_of("coding", CODINGS)] = Field("current", description=", ".join(CODINGS))
     timesteps: int = Field(8, ge=1, le=4096, description="simulated steps for each row")
     nir: Annotated[str, one_of("reset", RESETS)] | None = Field(
-        None, description="tune and test within NIR's limits, for a tool whose reset is hard or subtract"
+        None, description="tune and test within NIR's limits, for a tool whose reset is hard or subtract, or for sinabs"
     )
-    evaluations: int = Field(300, ge=1, le=10**9, description="each tuner's exact budget")
+    evaluations: int | None = Field(
+        None, ge=1, le=10**9, description="each tuner's exact budget: 300, or down to 24 for a large network"
+    )
     fitness: FitnessConfig = Field(FitnessConfig(), description="what the tuners maximise")
 
     @field_validator("features")
@@ -119,6 +136,8 @@ class TableSettings(ClassifySettings):
         has_plain_neurons = self.neuron.name == "if" and self.neuron.given["adaptation"] == 0
         if self.nir and (not has_plain_neurons or self.coding in ("latency", "phase")):
             raise InputError("nir needs `if` neurons with no adaptation, and neither latency nor phase coding.")
+        if self.nir and self.network.convolution and self.network.pooling == "max":
+            raise InputError("NIR cannot hold max pooling. Remove nir, or pool by the average.")
         if self.pretrained and self.coding == "population":
             raise InputError("population coding needs a network that was trained on it. Choose another coding.")
         if self.pretrained and (isinstance(self.features, int) or self.max_features):

@@ -5,6 +5,7 @@ accuracy counts only up to the ANN's own, which a conversion can pass by luck al
 from the ANN's class probabilities, which is smooth and needs no labels, so training rows can help to measure it.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -16,12 +17,17 @@ from snnbench.classification.tables.converted import converted
 from snnbench.classification.tables.fold import TableFold
 from snnbench.config.methods import OptimizerConfig
 from snnbench.data.labelled.columns import Features
+from snnbench.networks.costs import simulation_work
 from snnbench.networks.network import softmax
-from snnbench.networks.simulation.simulator import Activity, joined
+from snnbench.networks.simulation.simulator import Activity, Simulator, joined
 from snnbench.optimizers.loop import Problem
 from snnbench.space import Values
 
-START_WIDTH = 0.25  # of each range, on either side of the settings of dsnn-percentile
+START_WIDTH = 0.25  # of each range, on either side of the settings of dsnn-calibrated
+EVALUATIONS = 24, 300  # at least and at most, by default
+ROWS = 64, 2000  # of one evaluation
+WORK = 2e12  # of a search, as `simulation_work` counts it
+SECOND_LOOK = 4  # times the search's rows, where it saw only some
 
 
 def tuned_method(optimizer: OptimizerConfig) -> Method[TableFold]:
@@ -30,32 +36,48 @@ def tuned_method(optimizer: OptimizerConfig) -> Method[TableFold]:
     return Method(name, about, partial(_fit, name, optimizer), saves_model=True, optimizer=optimizer)
 
 
+def budget(fold: TableFold) -> tuple[int, int]:
+    """The evaluations, and the rows of each. A large network gets fewer of both, unless they are given."""
+    affordable = WORK / simulation_work(fold.network, fold.settings.timesteps)
+    share = min(math.sqrt(affordable / (EVALUATIONS[1] * ROWS[1])), 1)
+    rows = min(
+        fold.settings.fitness.rows or max(int(share * ROWS[1]), ROWS[0]),
+        len(fold.train_rows) + len(fold.validation_rows),
+    )
+    return fold.settings.evaluations or int(np.clip(affordable / rows, *EVALUATIONS)), rows
+
+
 def _fit(name: str, optimizer: OptimizerConfig, fold: TableFold, seed: int) -> Classifier[Features]:
-    """With the best settings found, or those of `dsnn-percentile` if none beats them."""
+    """With the best settings found, or those of `dsnn-calibrated` if none beats them."""
     space, plain = fold.space, fold.untuned(start=0.5)
-    fitness = _fitness(fold, plain)
+    evaluations, rows = budget(fold)
+    fitness = _fitness(fold, plain, rows)
     if space.ranges:
         space = space.around(np.nan_to_num(space.point(plain)).clip(space.low, space.high), START_WIDTH)
-    best = optimizer.search(Problem.from_function(space, fitness, maximize=True), fold.settings.evaluations, seed)
-    values = best.parameters if best.score > fitness(plain) else plain
-    classifier = converted(fold, name, fold.levels.percentile, values)
+    best = optimizer.search(Problem.from_function(space, fitness, maximize=True), evaluations, seed)
+    is_better = best.score > fitness(plain)
+    if is_better and rows < len(fold.train_rows) + len(fold.validation_rows):
+        fitness = _fitness(fold, plain, SECOND_LOOK * rows)
+        is_better = fitness(best.parameters) > fitness(plain)
+    classifier = converted(fold, name, fold.calibrated, fold.unit_levels, best.parameters if is_better else plain)
     return replace(classifier, evaluations=best.evaluations, trace=best.trace)
 
 
-def _fitness(fold: TableFold, plain: Values) -> Callable[[Values], float]:
+def _fitness(fold: TableFold, plain: Values, rows: int) -> Callable[[Values], float]:
     """Spikes count in proportion to those that the `plain` settings fire."""
     weights = fold.settings.fitness
-    validation = fold.validation.at_most(weights.rows)
+    validation = fold.validation.at_most(rows)
     labelled = len(validation.y)
-    x = np.concatenate([validation.x, fold.train.x[: weights.rows - labelled]])
-    stimuli = fold.simulator.stimuli(x, fold.settings.timesteps)
+    x = np.concatenate([validation.x, fold.train.x[: rows - labelled]])
+    simulator = Simulator(fold.calibrated, fold.settings.coding)
+    stimuli = simulator.stimuli(x, fold.settings.timesteps)
     ann_logits = fold.network.logits(x)
     ann_probabilities = softmax(ann_logits)
     ann_accuracy = validation.accuracy(ann_logits[:labelled])
 
     def simulate(values: Values) -> Activity:
-        layers = fold.convert(fold.levels.percentile, values)
-        return joined([fold.simulator.respond(stimulus, layers) for stimulus in stimuli])
+        layers = fold.convert(fold.unit_levels, values)
+        return joined(simulator.respond(stimulus, layers) for stimulus in stimuli)
 
     plain_spikes = max(simulate(plain).spikes, 1)
 

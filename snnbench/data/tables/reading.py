@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from snnbench.data.arrays import ARRAY_FILES, read_examples
@@ -60,8 +59,8 @@ def _arff(path: Path) -> Table:
 
 def _arrays(path: Path, part: str | None) -> Table:
     x, y = read_examples(path, part)
-    if x.ndim == 4 and x.shape[3] <= 4 < x.shape[1]:  # images with their colours last
-        x = np.moveaxis(x, 3, 1)
-    frame = pd.DataFrame(x.reshape(len(x), -1), copy=False)
-    table = table_of(frame if y is None else pd.concat([frame, pd.Series(y, name="label")], axis="columns"))
-    return replace(table, has_header=y is not None, shape=x.shape[1:] if x.ndim > 2 else None)
+    table = table_of(x.reshape(len(x), -1) if x.ndim < 2 else x)
+    if y is None:
+        return table
+    labels = pd.Series(y, table.frame.index, name="label").infer_objects()
+    return replace(table, frame=pd.concat([table.frame, labels], axis="columns"), has_header=True)

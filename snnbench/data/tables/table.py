@@ -162,7 +162,12 @@ def no_header(table: Table) -> str:
 
 
 def table_of(rows: ArrayLike | pd.DataFrame) -> Table:
-    """A DataFrame, or an array (rows, columns), as a table whose lines count from 1."""
+    """A DataFrame, or an array (rows, columns) or of images, as a table whose lines count from 1."""
+    if np.ndim(rows) > 2:
+        x = np.asarray(rows)
+        if x.ndim == 4 and x.shape[3] <= 4 < x.shape[1]:  # images with their colours last
+            x = np.moveaxis(x, 3, 1)
+        return replace(table_of(pd.DataFrame(x.reshape(len(x), -1), copy=False)), shape=x.shape[1:])
     if np.ndim(rows) != 2 or not np.shape(rows)[0]:
         raise InputError(f"rows must have the shape (rows, columns), not {np.shape(rows)}.")
     frame = pd.DataFrame(rows).infer_objects()

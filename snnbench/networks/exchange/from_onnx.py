@@ -1,26 +1,43 @@
 """Reads a user's network from an ONNX file."""
 
+from dataclasses import replace
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
 from snnbench.errors import InputError
-from snnbench.files import require_file
-from snnbench.networks.exchange.importing import Builder, probe, refusal, sides_of
-from snnbench.networks.network import Network
+from snnbench.files import Data, require_file
+from snnbench.networks.exchange.importing import Builder, Imported, Tensor, padded, rearranged, reshaped, window_of
+from snnbench.networks.exchange.sums import refusal
 from snnbench.space import Array
 
 _RESHAPING = {"Flatten", "Reshape", "Squeeze", "Unsqueeze", "Identity", "Dropout", "Cast"}
-_ENDINGS = {"Softmax", "LogSoftmax", "Sigmoid"}
-_LINEAR = {"Gemm", "MatMul", "Conv", "AveragePool", "GlobalAveragePool", "ReduceMean", "BatchNormalization", "Pad"}
-_ARITHMETIC = {"Add", "Sub", "Mul", "Div"}
-_SUPPORTED = {"Relu"} | _RESHAPING | _ENDINGS | _LINEAR | _ARITHMETIC
+_ARRANGING = {"Transpose", "Slice", "Gather", "ArrayFeatureExtractor", "Pad"}
+_SLIDING = {"Conv", "AveragePool", "MaxPool"}
+_GLOBAL = {"GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax"}
+_ARITHMETIC = {"Add", "Sum", "Sub", "Mul", "Div"}
+_OTHERS = {"Gemm", "MatMul", "BatchNormalization", "Scaler", "Concat", "Relu"}
+_SUPPORTED = _RESHAPING | _ARRANGING | _SLIDING | _GLOBAL | _ARITHMETIC | _OTHERS
+_ENDINGS = {"Softmax", "LogSoftmax", "Sigmoid", "ArgMax"}
+_AFTER_ENDINGS = {"ArgMax", "Log", "ZipMap", "ArrayFeatureExtractor", "Sub", "Concat"} | _RESHAPING  # as in skl2onnx
 
 
-def read_onnx(path: Path) -> Network:
+class BatchNormalization(OpRun):
+    """Below opset 14, onnx's own evaluator mixes the batch's statistics into the stored ones."""
+
+    op_domain = ""
+
+    def _run(self, x: Array, *constants: Array, epsilon: float, **_: object) -> tuple[Array]:
+        gain, offset, mean, variance = (one.reshape(-1, *[1] * (x.ndim - 2)) for one in constants)
+        return (((x - mean) / np.sqrt(variance + epsilon) * gain + offset).astype(x.dtype),)
+
+
+def read_onnx(path: Path) -> Imported:
     require_file(path)
     try:
         model = onnx.load(path)
@@ -29,82 +46,143 @@ def read_onnx(path: Path) -> Network:
         raise InputError(f"this is not a whole ONNX file ({str(error)[:200]}).") from None
     graph = model.graph
     inputs = [value for value in graph.input if value.name not in {tensor.name for tensor in graph.initializer}]
-    if len(inputs) != 1 or len(graph.output) != 1:
-        raise InputError("the network must have one input and one output.")
-    rows, *shape = [side.dim_value for side in inputs[0].type.tensor_type.shape.dim] or [0]
+    if len(inputs) != 1:
+        raise InputError(f"the network must have one input, not {len(inputs)}.")
+    name, kind = inputs[0].name, inputs[0].type.tensor_type
+    rows, *shape = [max(side.dim_value, 0) for side in kind.shape.dim] or [0]
     if not (shape and all(shape)):
         raise InputError("the input must be a batch of a fixed shape. Export it with only the batch axis dynamic.")
+    rows, classes = rows or 2, _class_names(graph)
+    nodes, logits = _data_path(graph, name)
 
-    chain = _data_path(graph, inputs[0].name)
+    def run(x: Array) -> Data:
+        feed = {name: x.astype(onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type))}
+        try:
+            return ReferenceEvaluator(model, new_ops=[BatchNormalization]).run([logits], feed, intermediate=True)
+        except Exception as error:
+            raise InputError(f"this network does not run ({str(error)[:200]}).") from None
 
-    # One run gives every constant that the graph computes, and the outputs to check ours against.
-    x = probe(tuple(shape), rows or 3).astype(
-        onnx.helper.tensor_dtype_to_np_dtype(inputs[0].type.tensor_type.elem_type)
-    )
-    try:
-        values: Any = ReferenceEvaluator(model).run(None, {inputs[0].name: x}, intermediate=True)
-    except Exception as error:
-        raise InputError(f"this network does not run ({str(error)[:200]}).") from None
+    values = run(np.zeros((rows, *shape)))  # for each tensor's shape, and every constant that the graph computes
     builder = Builder(tuple(shape))
-    for node, source in chain:
-        constants = [values[name] if name else None for name in node.input if name != source]
-        _add(builder, node, [*constants, None, None], values[source], values[node.output[0]])
-    return builder.finish(x, values[graph.output[0].name])
+    tensors: Data = {name: builder.input}
+    for node in nodes:
+        arguments = [tensors.get(own, values[own]) if own else None for own in node.input]
+        tensors[node.output[0]] = _apply(builder, node, arguments, values[node.output[0]].shape)
+    return replace(builder.finish(tensors[logits], lambda x: run(x)[logits], rows), classes=classes)
 
 
-def _data_path(graph: Any, current: str) -> list[tuple[Any, str]]:
-    """The nodes that the data passes, each with its input. Others only work out shapes, as in x.view(len(x), -1)."""
-    chain, past = [], set[str]()
+def _attributes(node: Any) -> Data:
+    return {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in node.attribute}
+
+
+def _class_names(graph: Any) -> list[str] | None:
+    """skl2onnx looks the label up in a list, by the largest output."""
+    constants = {tensor.name: tensor for tensor in graph.initializer}
     for node in graph.node:
-        name, on_path = (
-            f"The operation {node.op_type}",
-            node.op_type != "Shape" and ({current} | past) & set(node.input),
-        )
-        if node.domain not in ("", "ai.onnx") or node.op_type in ("Loop", "Scan", "If"):
-            raise refusal(name)
-        if not on_path:
-            continue
-        if node.op_type not in _SUPPORTED or (node.op_type in _ENDINGS and node.output[0] != graph.output[0].name):
-            raise refusal(name)
-        if past & set(node.input) or list(node.input).count(current) > 1:
-            raise refusal(name, ", which joins branches or skips layers,")
-        if node.input[0] != current and node.op_type not in ("Add", "Mul"):
-            raise refusal(name, ", with the data as a later argument,")
-        chain.append((node, current))
-        past.add(current)
-        current = node.output[0]
-    return chain
+        if node.op_type == "ArrayFeatureExtractor" and node.input[0] in constants:
+            return [str(label) for label in onnx.numpy_helper.to_array(constants[node.input[0]]).ravel()]
+    return None
 
 
-def _add(builder: Builder, node: Any, constants: list[Any], before: Array, after: Array) -> None:
-    kind, (first, second, *rest) = node.op_type, constants
-    given = {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in node.attribute}
-    stride, pads = sides_of(given.get("strides", 1), 1), np.reshape(given.get("pads", [0, 0]), (2, -1))
-    plain = set(given.get("dilations", [1])) == {1}
-    if given.get("auto_pad", b"").startswith(b"SAME"):
-        kernel = np.array(given.get("kernel_shape") or first.shape[2:])
-        total = ((np.array(after.shape[2:]) - 1) * given.get("strides", 1) + kernel - before.shape[2:]).clip(min=0)
-        pads = np.array([total // 2, total - total // 2])
-    if kind in ("Gemm", "MatMul"):
-        weights = given.get("alpha", 1) * (first if given.get("transB") else first.T)
-        builder.dense(weights, None if second is None else given.get("beta", 1) * second.ravel())
-    elif kind == "Conv":
-        plain = plain and given.get("group", 1) == 1 and bool((pads[0] == pads[1]).all())
-        builder.convolution(first, second, stride, sides_of(pads[0], 0), plain)
-    elif kind == "AveragePool":
-        size = sides_of(given["kernel_shape"], 1)
-        partial_windows = given.get("ceil_mode") and np.mod(np.subtract(builder.shape[1:], size), stride).any()
-        builder.average_pool(size, stride, plain and not pads.any() and not partial_windows)
-    elif kind in ("GlobalAveragePool", "ReduceMean") and after.size == len(before) * builder.shape[0]:
-        builder.pool_to((1, 1))
-    elif kind == "BatchNormalization":
-        builder.batch_norm(rest[0], rest[1], first, second, given.get("epsilon", 1e-5))
-    elif kind in _ARITHMETIC:
-        scale, shift = {"Add": (1, first), "Sub": (1, -first), "Mul": (first, 0)}.get(kind) or (1 / first, 0)
-        builder.affine(np.asarray(scale), np.asarray(shift))
-    elif kind == "Relu":
-        builder.relu()
-    elif kind in _RESHAPING and after.ndim > 2 and after.shape != before.shape:
-        builder.reshape(after.shape[1:])
-    elif before.size != after.size:
+def _data_path(graph: Any, start: str) -> tuple[list[Any], str]:
+    """The nodes that the data passes up to the logits, and the logits' name. What comes after them is cut off.
+
+    Other nodes only work out shapes, as in x.view(len(x), -1).
+    """
+    nodes, data = [], {start}
+    ended: dict[str, Any] = {}  # each tensor that follows an ending, and that ending's node
+    for node in list(graph.node):
+        operation = f"The operation {node.op_type}"
+        if node.domain not in ("", "ai.onnx", "ai.onnx.ml") or node.op_type in ("Loop", "Scan", "If"):
+            raise refusal(operation)
+        ending = next((ended[own] for own in node.input if own in ended), None)
+        if ending and (node.op_type not in _AFTER_ENDINGS | {"Shape"} or data.intersection(node.input)):
+            raise refusal(f"The operation {ending.op_type}", ", other than at the end,")
+        if ending or (node.op_type in _ENDINGS and node.input[0] in data):
+            ended |= dict.fromkeys(node.output, ending or node)
+            graph.node.remove(node)
+        elif node.op_type != "Shape" and data.intersection(node.input):
+            if node.op_type not in _SUPPORTED:
+                raise refusal(operation)
+            nodes.append(node)
+            data.add(node.output[0])
+    logits = {ended[output.name].input[0] if output.name in ended else output.name for output in graph.output}
+    if len(logits) != 1 or not logits <= data:
+        raise InputError(f"the network must have one output of class scores, not {len(logits & data)}.")
+    return nodes, logits.pop()
+
+
+def _apply(builder: Builder, node: Any, arguments: list[Any], shape: tuple[int, ...]) -> Tensor:
+    """`shape` is the result's."""
+    kind, given = node.op_type, _attributes(node)
+    is_data = [isinstance(argument, Tensor) for argument in arguments]
+    if kind in _ARITHMETIC:
+        return reduce(partial(builder.arithmetic, "add" if kind == "Sum" else kind.lower()), arguments)
+    if kind == "Concat" and all(is_data):
+        return builder.concatenate(arguments, given["axis"])
+    if kind == "Concat" or not is_data[0] or any(is_data[1:]) or given.get("transA"):
         raise refusal(f"The operation {kind}", " in this form")
+    absent: list[Any] = [None] * 4
+    x, first, second, *rest = arguments + absent
+    if kind in _RESHAPING:
+        if kind == "Cast" and not onnx.helper.tensor_dtype_to_np_dtype(given["to"]).kind == "f":
+            raise refusal("Rounding to whole numbers")
+        return reshaped(x, shape)
+    if kind in _ARRANGING:
+        return _arranged(kind, given, x, [first, second, *rest])
+    if kind in _SLIDING:
+        return _slid(builder, kind, given, x, first, second, shape)
+    if kind in _GLOBAL:
+        axes = given.get("axes", range(2, x.view.ndim) if first is None else first)
+        return builder.global_pool(x, list(axes), bool(given.get("keepdims", 1)), is_max="Max" in kind)
+    if kind in ("Gemm", "MatMul"):
+        product = builder.dense(x, given.get("alpha", 1) * np.atleast_2d(first if given.get("transB") else first.T))
+        return product if second is None else builder.scaled(product, shift=given.get("beta", 1) * second)
+    if kind == "BatchNormalization":
+        return builder.batch_norm(x, rest[0], rest[1], first, second, given.get("epsilon", 1e-5))
+    if kind == "Scaler":
+        return builder.scaled(builder.scaled(x, shift=-np.array(given["offset"])), np.array(given["scale"]))
+    return builder.relu(x)
+
+
+def _arranged(kind: str, given: Data, x: Tensor, constants: list[Any]) -> Tensor:
+    if kind == "Transpose":
+        return rearranged(x, lambda view: view.transpose(given.get("perm")))
+    if kind in ("Gather", "ArrayFeatureExtractor"):
+        return rearranged(x, lambda view: view.take(constants[0], given.get("axis", 0) if kind == "Gather" else -1))
+    if kind == "Pad":
+        if given.get("mode", b"constant") != b"constant" or np.any(given.get("value", constants[1])):
+            raise refusal("Padding", " with anything but zeros")
+        margins = np.zeros((x.view.ndim, 2), int)
+        margins[slice(None) if constants[2] is None else constants[2]] = np.reshape(
+            given.get("pads", constants[0]), (2, -1)
+        ).T
+        return padded(x, margins.tolist())
+    starts, ends, axes, steps = (
+        given.get(name, own) for name, own in zip(("starts", "ends", "axes", "steps"), constants, strict=False)
+    )
+    box = [slice(None)] * x.view.ndim
+    for index, axis in enumerate(range(len(starts)) if axes is None else axes):
+        box[axis] = slice(starts[index], ends[index], 1 if steps is None else steps[index])
+    return rearranged(x, lambda view: view[tuple(box)])
+
+
+def _slid(
+    builder: Builder, kind: str, given: Data, x: Tensor, weights: Any, bias: Any, shape: tuple[int, ...]
+) -> Tensor:
+    if set(given.get("dilations", [1])) != {1} or given.get("group", 1) != 1:
+        raise refusal(f"The operation {kind}", " with groups or dilation")
+    size = np.array(given.get("kernel_shape") or weights.shape[2:])
+    stride = np.broadcast_to(given.get("strides", 1), size.shape)
+    needed = ((np.array(shape[2:]) - 1) * stride + size - x.view.shape[2:]).clip(min=0)
+    before, after = np.reshape(given.get("pads", [0] * 2 * len(size)), (2, -1))
+    if (rule := given.get("auto_pad", b"")).startswith(b"SAME"):
+        before = needed // 2 if rule == b"SAME_UPPER" else needed - needed // 2
+        after = needed - before
+    window = window_of(size, stride, before, np.maximum(after, needed - before))  # ceil_mode needs more
+    if kind == "Conv":
+        return builder.convolution(x, weights, bias, window)
+    if kind == "MaxPool":
+        return builder.max_pool(x, window)
+    counts_all = not window.is_padded or (given.get("count_include_pad") and (needed <= before + after).all())
+    return builder.average_pool(x, window, bool(counts_all))

@@ -1,97 +1,143 @@
-"""Reads a user's network from a PyTorch module, by tracing its `forward`."""
+"""Reads a user's network from a PyTorch module, by watching the operations of one forward pass."""
 
 import copy
-import re
 from typing import Any
 
 import numpy as np
 import torch
-from torch import fx, nn
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from snnbench.errors import InputError
-from snnbench.networks.exchange.importing import Builder, probe, refusal, sides_of
-from snnbench.networks.network import Network
+from snnbench.files import Data
+from snnbench.networks.exchange.importing import Builder, Imported, Tensor, padded, rearranged, reshaped, window_of
+from snnbench.networks.exchange.sums import refusal
+from snnbench.space import Array
 
-_RESHAPING = re.compile(r"(un)?flatten|view|reshape|(un)?squeeze|identity|contiguous|(alpha)?dropout(\dd)?")
-_ENDINGS = {"softmax", "logsoftmax", "sigmoid"}
+ROWS = 2
+_RESHAPING = {"view", "unsafe_view", "squeeze", "unsqueeze", "clone", "detach", "alias", "to_copy"}
+_ENDINGS = {"softmax", "log_softmax", "sigmoid"}
 
 
-class _Recorder(fx.Interpreter):
-    """Runs the traced graph once, and hands each operation on the data to a builder."""
+class _Recorder(TorchDispatchMode):
+    """Hands each operation on the data to a builder. Below the modules and functions, each has a single spelling."""
 
-    def __init__(self, module: Any, builder: Builder) -> None:
-        super().__init__(module, garbage_collect_values=False)
-        self.builder, self.extra_traceback = builder, False
-        self.chain: list[Any] = []
+    def __init__(self, builder: Builder, x: Any) -> None:
+        super().__init__()
+        self.builder = builder
+        self.tensors: dict[Any, Tensor] = {x: builder.input}
+        self.endings: dict[Any, tuple[str, Any]] = {}  # for what follows a softmax or the like: its name and logits
 
-    def run_node(self, node: Any) -> Any:
-        result = super().run_node(node)
-        sources = [source for source in node.all_input_nodes if source in self.chain]
-        if node.op == "placeholder":
-            self.chain.append(node)
-        elif sources and node.op != "output" and isinstance(result, torch.Tensor):
-            part = self.fetch_attr(node.target) if node.op == "call_module" else None
-            name = type(part).__name__ if part is not None else getattr(node.target, "__name__", str(node.target))
-            if sources != self.chain[-1:]:
-                raise refusal(f"The operation {name}", ", which joins branches or skips layers,")
-            is_last = all(user.op == "output" for user in node.users)
-            args, kwargs = self.fetch_args_kwargs_from_env(node)
-            self._add(name, part, args, kwargs, result, is_last)
-            self.chain.append(node)
+    def __torch_dispatch__(self, operation: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = operation(*args, **(kwargs or {}))
+        used = [one for arg in args for one in (arg if isinstance(arg, list) else [arg]) if torch.is_tensor(one)]
+        if not any(one in self.tensors or one in self.endings for one in used):
+            return result
+        name, output = operation.overloadpacket.__name__.strip("_"), result[0] if isinstance(result, tuple) else result
+        if ending := next((self.endings[one] for one in used if one in self.endings), None):
+            if name not in _RESHAPING | {"log"}:
+                raise refusal(f"The operation {ending[0]}", ", other than at the end,")
+            self.endings[output] = ending
+        elif name in _ENDINGS:
+            self.endings[output] = name, args[0]
+        else:
+            schema = operation._schema.arguments
+            given = {one.name: one.default_value for one in schema} | dict(
+                zip((one.name for one in schema), args, strict=False)
+            )
+            given = {key: self._ours(value) for key, value in (given | (kwargs or {})).items()}
+            self.tensors[output] = _apply(self.builder, name, given, tuple(getattr(output, "shape", ())))
         return result
 
-    def _add(self, name: str, part: Any, args: Any, kwargs: Any, result: Any, is_last: bool) -> None:
-        builder, kind, sides = self.builder, name.lower().replace("_", ""), result.ndim - 2
-        if isinstance(part, nn.Linear):
-            builder.dense(_array(part.weight), _array(part.bias))
-        elif isinstance(part, nn.Conv1d | nn.Conv2d):
-            same = [(size - 1) / 2 for size in part.kernel_size]
-            padding = {"valid": [0] * sides, "same": same}.get(part.padding, part.padding)
-            plain = part.groups == 1 and set(part.dilation) == {1} and part.padding_mode == "zeros"
-            plain = plain and not np.mod(padding, 1).any()
-            builder.convolution(
-                _array(part.weight), _array(part.bias), sides_of(part.stride, 1), sides_of(padding, 0), plain
-            )
-        elif isinstance(part, nn.BatchNorm1d | nn.BatchNorm2d) and part.running_mean is not None:
-            gain, offset = (_array(part.weight), _array(part.bias)) if part.affine else (1, 0)
-            builder.batch_norm(_array(part.running_mean), _array(part.running_var), gain, offset, part.eps)
-        elif kind in ("avgpool1d", "avgpool2d"):
-            given = (
-                vars(part)
-                if part is not None
-                else dict(zip(["input", "kernel_size", "stride", "padding"], args, strict=False)) | kwargs
-            )
-            size, stride = (
-                sides_of(np.resize(v, sides), 1)
-                for v in (given["kernel_size"], given.get("stride") or given["kernel_size"])
-            )
-            builder.average_pool(size, stride, not np.any(given.get("padding", 0)))
-            if builder.shape[1:] != sides_of(result.shape[2:], 1):
-                raise refusal(name, " with partial windows")
-        elif kind in ("adaptiveavgpool1d", "adaptiveavgpool2d"):
-            builder.pool_to(sides_of(result.shape[2:], 1))
-        elif kind == "mean" and result.numel() == len(args[0]) * builder.shape[0]:
-            builder.pool_to((1, 1))
-        elif kind == "relu":
-            builder.relu()
-        elif _RESHAPING.fullmatch(kind):
-            if result.ndim > 2 and result.shape != args[0].shape:
-                builder.reshape(tuple(result.shape[1:]))
-        elif not (kind in _ENDINGS and is_last):
-            raise refusal(f"The operation {name}")
+    def _ours(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._ours(one) for one in value]
+        if not torch.is_tensor(value):
+            return value
+        return self.tensors[value] if value in self.tensors else value.detach().numpy()
 
 
-def _array(tensor: Any) -> Any:
-    return None if tensor is None else tensor.detach().numpy()
+def _apply(builder: Builder, name: str, given: Data, shape: tuple[int, ...]) -> Tensor:
+    """`given` has the operation's arguments by name, and `shape` is the result's."""
+    x: Any = given.get("mat1", given.get("input", given.get("self")))
+    if name in ("add", "sub", "mul", "div") and given.get("alpha", 1) == 1 and not given.get("rounding_mode"):
+        return builder.arithmetic(name, x, given["other"])
+    if name == "cat" and all(isinstance(part, Tensor) for part in given["tensors"]):
+        return builder.concatenate(given["tensors"], given["dim"])
+    if not isinstance(x, Tensor) or sum(isinstance(value, Tensor) for value in given.values()) > 1:
+        raise refusal(f"The operation {name}", " in this form")
+    if name in _RESHAPING:
+        return reshaped(x, shape)
+    if name == "relu":
+        return builder.relu(x)
+    if name in ("addmm", "mm"):
+        return builder.scaled(builder.dense(x, given["mat2"].T), shift=given["self"] if name == "addmm" else 0)
+    if name == "native_batch_norm" and not given["training"]:
+        mean = given["running_mean"]
+        gain, offset = (1 + 0 * mean, 0 * mean) if given["weight"] is None else (given["weight"], given["bias"])
+        return builder.batch_norm(x, mean, given["running_var"], gain, offset, given["eps"])
+    if name in ("mean", "amax", "max") and given.get("dim") is not None:
+        return builder.global_pool(x, np.ravel(given["dim"]).tolist(), given["keepdim"], is_max=name != "mean")
+    if name == "convolution" or name.removeprefix("adaptive_").startswith(("avg_pool2d", "max_pool2d")):
+        return _slid(builder, name, given, x, shape)
+    return _arranged(name, given, x, shape)
 
 
-def from_module(module: Any, shape: tuple[int, ...]) -> Network:
-    """`shape` is one input's, without the batch. The module itself is left as it is."""
-    module, x, builder = copy.deepcopy(module).cpu().float().eval(), probe(shape, 3), Builder(shape)
-    with torch.no_grad():
+def _arranged(name: str, given: Data, x: Tensor, shape: tuple[int, ...]) -> Tensor:
+    if name == "permute":
+        return rearranged(x, lambda view: view.transpose(given["dims"]))
+    if name == "transpose":
+        return rearranged(x, lambda view: view.swapaxes(given["dim0"], given["dim1"]))
+    if name in ("slice", "select"):
+        part = given["index"] if name == "select" else slice(given["start"], given["end"], given["step"])
+        return rearranged(x, lambda view: view[(*[slice(None)] * (given["dim"] % view.ndim), part)])
+    if name == "constant_pad_nd" and not given["value"]:
+        margins = np.reshape(given["pad"], (-1, 2))[::-1].tolist()  # from the last axis backward
+        return padded(x, [[0, 0]] * (x.view.ndim - len(margins)) + margins)
+    if name == "as_strided" and np.prod(shape[1:]) == x.view.size:  # global pooling ends with it
+        return reshaped(x, shape)
+    raise refusal(f"The operation {name}")
+
+
+def _slid(builder: Builder, name: str, given: Data, x: Tensor, shape: tuple[int, ...]) -> Tensor:
+    sides = np.array(x.view.shape[2:])
+    if set(given.get("dilation", [1])) != {1} or given.get("groups", 1) != 1 or given.get("transposed"):
+        raise refusal(f"The operation {name}", " with groups, dilation or transposition")
+    if name.startswith("adaptive"):
+        size = stride = sides // shape[2:]
+        before = 0 * sides
+        if np.mod(sides, shape[2:]).any():
+            raise refusal(f"The operation {name}", " with windows of unequal size")
+    else:
+        size = given["weight"].shape[2:] if name == "convolution" else np.resize(given["kernel_size"], len(sides))
+        stride, before = (np.resize(own, len(sides)) for own in (given["stride"] or size, given["padding"]))
+    needed = (np.array(shape[2:]) - 1) * stride + size - sides - before  # more than `before` only with ceil_mode
+    window = window_of(size, stride, before, np.maximum(before, needed))
+    if name == "convolution":
+        return builder.convolution(x, given["weight"], given["bias"], window)
+    if "max" in name:
+        return builder.max_pool(x, window)
+    counts_all = not window.is_padded or (given["count_include_pad"] and (needed <= before).all())
+    return builder.average_pool(x, window, bool(counts_all and not given.get("divisor_override")))
+
+
+def from_module(module: Any, shape: tuple[int, ...]) -> Imported:
+    """`shape` is one input's, without the rows. The module itself is left as it is."""
+    module = copy.deepcopy(module).cpu().float().eval()
+
+    def record(x: Array) -> tuple[_Recorder, Any]:
+        """Gives the logits too."""
+        tensor = torch.tensor(x, dtype=torch.float32)
+        recorder = _Recorder(Builder(shape), tensor)
         try:
-            expected, traced = module(torch.tensor(x)).numpy(), fx.symbolic_trace(module)
+            with torch.no_grad(), recorder:
+                output = module(tensor)
+        except InputError:
+            raise
         except Exception as error:  # it is the user's code that runs
-            raise InputError(f"the module cannot be traced on inputs of shape {shape}: {error}") from None
-        _Recorder(traced, builder).run(torch.tensor(x))
-    return builder.finish(x, expected)
+            raise InputError(f"the module does not run on inputs of shape {shape}: {error}") from None
+        if not torch.is_tensor(output) or not (output in recorder.tensors or output in recorder.endings):
+            raise InputError("the module must return one tensor of class scores.")
+        return recorder, recorder.endings[output][1] if output in recorder.endings else output
+
+    recorder, logits = record(np.zeros((ROWS, *shape)))
+    return recorder.builder.finish(recorder.tensors[logits], lambda x: record(x)[1].numpy(), ROWS)

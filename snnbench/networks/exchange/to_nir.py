@@ -1,97 +1,98 @@
-"""Hands a spiking network to other tools as NIR, whose IF neuron is plainer than ours.
+"""Writes a spiking network as a NIR graph, of the nodes that other tools load."""
 
-It has no starting potential, so that is spread over the steps as a constant current. It fires strictly above its
-threshold. And tools differ on its reset: NIR and SpikingJelly reset to 0, snnTorch and Sinabs subtract.
-"""
-
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import nir
 import numpy as np
 
-from snnbench.errors import InputError
-from snnbench.networks.network import AveragePool, Convolution, Dense, Layer, Network
-from snnbench.networks.neurons import Neuron
-from snnbench.networks.simulation.simulator import SpikingLayer
+from snnbench.networks.connections import Connection, Shape, Window
+from snnbench.networks.network import Network, single
+from snnbench.space import Array
 
-RESETS = ("hard", "subtract")
 _SNNTORCH_STEP = 1e-4  # seconds; fixed in its importer
-
-
-def obstacle(layers: Sequence[SpikingLayer], coding: str) -> str | None:
-    """What NIR cannot express, if anything."""
-    if not layers:
-        return "an ANN, which does not spike"
-    if coding in ("latency", "phase"):
-        return f"{coding} coding, whose weights change with time"
-    for neuron in (layer.neuron for layer in layers):
-        if neuron.tau or neuron.leak != 1 or neuron.adaptation:
-            return "srm neurons" if neuron.tau else "a dynamic threshold" if neuron.adaptation else "lif neurons"
-    return None
-
-
-def within_limits(layers: Sequence[SpikingLayer], steps: int, reset: str) -> list[SpikingLayer]:
-    def plain(neuron: Neuron) -> Neuron:
-        drive = neuron.drive + neuron.start * neuron.threshold / steps
-        return neuron._replace(start=0.0, drive=drive, hard_reset=reset == "hard")
-
-    return [replace(layer, neuron=plain(layer.neuron)) for layer in layers]
-
-
-def folded(
-    network: Network, layers: Sequence[SpikingLayer], steps: int, reset: str
-) -> tuple[Network, list[SpikingLayer]]:
-    """The network as exported: every scale in the weights, and a threshold just above 1."""
-    layers = within_limits(layers, steps, reset)
-    gains, neurons = iter([1, *(layer.gain for layer in layers)]), iter([*(layer.neuron for layer in layers), Neuron()])
-    parts: list[Layer] = []
-    for part in network.layers:
-        if not isinstance(part, AveragePool):
-            gain, neuron = next(gains), next(neurons)
-            weights, bias = part.weights * (gain / neuron.threshold), (part.bias + neuron.drive) / neuron.threshold
-            part = replace(part, weights=weights.astype(np.float32), bias=bias.astype(np.float32))
-        parts.append(part)
-    strict = Neuron(float(np.nextafter(np.float32(1), np.float32(2))), hard_reset=reset == "hard")
-    return Network(network.shape, tuple(parts)), [SpikingLayer(strict, 1.0)] * len(layers)
 
 
 def write_nir(path: Path, network: Network, for_snntorch: bool, metadata: dict[str, str]) -> None:
     """Write a network that `folded` gave. Its output, averaged over the steps, is the logits."""
-    import nir
+    nodes: dict[str, Any] = {}
+    edges: list[tuple[str, str]] = []
 
-    def neurons(shape: tuple[int, ...]) -> nir.NIRNode:
-        ones = np.ones(shape, np.float32)
-        if not for_snntorch:
-            return nir.IF(r=ones, v_threshold=ones)
-        # snnTorch 1.0 gives an IF node a leak of 0.9, but takes a LIF node that never leaks as it is.
-        tau = np.full(shape, 2.0**40 * _SNNTORCH_STEP)
-        return nir.LIF(tau=tau, r=tau / _SNNTORCH_STEP, v_leak=0 * ones, v_threshold=ones)
+    def add(node: Any, *sources: str) -> str:
+        """NIR adds up what reaches a node."""
+        name = f"{len(nodes):03}_{type(node).__name__.lower()}"
+        nodes[name] = node
+        edges.extend((source, name) for source in sources)
+        return name
 
-    shape: tuple[int, ...] = (
-        network.shape if not isinstance(network.layers[0], Dense) else (int(np.prod(network.shape)),)
-    )
-    nodes = [nir.Input(np.array(shape))]
-    for layer in network.layers:
-        if isinstance(layer, Dense):
-            if len(shape) > 1:  # axes from the end mean the same with and without a batch
-                nodes.append(nir.Flatten({"input": np.array(shape)}, -3, -1))
-            nodes.append(nir.Affine(layer.weights, layer.bias))
-            shape = (len(layer.bias),)
+    names = {0: add(nir.Input(np.array(network.input_sides)))}
+    for number, layer in network.layers.items():
+        ends = []
+        for index, connection in enumerate(layer.connections):
+            end, bias = names[connection.source], layer.bias if index == 0 else np.zeros_like(layer.bias)
+            for node in _connection_nodes(connection, bias, network.shapes[connection.source], for_snntorch):
+                end = add(node, end)
+            ends.append(end)
+        shape = network.shapes[number]
+        sides = shape[:1] if shape[1:] == (1, 1) else shape
+        is_last = number == len(network.nodes)
+        if is_last and len(ends) > 1:  # snnTorch does not add at the output
+            ends = [add(nir.Affine(single(np.eye(shape[0])), np.zeros_like(layer.bias)), *ends)]
+        names[number] = add(nir.Output(np.array(sides)) if is_last else _neurons(sides, for_snntorch), *ends)
+    nir.write(path, nir.NIRGraph(nodes, edges, metadata=metadata))
+
+
+def _neurons(sides: tuple[int, ...], for_snntorch: bool) -> Any:
+    ones = np.ones(sides, np.float32)
+    if not for_snntorch:
+        return nir.IF(r=ones, v_threshold=ones)
+    # snnTorch 1.0 gives an IF node a leak of 0.9, but takes a LIF node that never leaks as it is.
+    tau = np.full(sides, 2.0**40 * _SNNTORCH_STEP)
+    return nir.LIF(tau=tau, r=tau / _SNNTORCH_STEP, v_leak=0 * ones, v_threshold=ones)
+
+
+def _connection_nodes(connection: Connection, bias: Array, shape: Shape, for_snntorch: bool) -> Iterator[Any]:
+    """snnTorch loads only average pooling; Sinabs and Norse only sum pooling, and without its padding."""
+    kernel, window, is_map = connection.kernel(shape[0]), connection.window, shape[1:] != (1, 1)
+    for pool in connection.pools:
+        if pool.is_padded:
+            means = np.eye(shape[0])[:, :, None, None] * np.full(pool.size, 1 / pool.area)
+            yield from _convolution_nodes(means, np.zeros(shape[0]), pool, shape)
+        elif for_snntorch:
+            yield nir.AvgPool2d(np.array(pool.size), np.array(pool.stride), np.zeros(2, int))
         else:
-            if isinstance(layer, Convolution):
-                nodes.append(nir.Conv2d(shape[1:], layer.weights, layer.stride, layer.padding, 1, 1, layer.bias))
-            else:
-                nodes.append(nir.AvgPool2d(np.array(layer.size), np.array(layer.stride), np.zeros(2, int)))
-            shape = layer.shape_after(shape)  # type: ignore[arg-type]
-        if not isinstance(layer, AveragePool):
-            nodes.append(nir.Output(np.array(shape)) if layer is network.layers[-1] else neurons(shape))
-    names = [f"{index:02}_{type(node).__name__.lower()}" for index, node in enumerate(nodes)]
-    edges = list(pairwise(names))
-    nir.write(path, nir.NIRGraph(dict(zip(names, nodes, strict=True)), edges, metadata=metadata))
+            yield nir.SumPool2d(np.array(pool.size), np.array(pool.stride), np.zeros(2, int))
+            kernel = kernel / pool.area
+        shape = pool.shape_after(shape)
+    if window.shape_after(shape)[1:] != (1, 1):
+        yield from _convolution_nodes(kernel, bias, window, shape)
+        return
+    if is_map:  # axes from the end mean the same with and without a batch
+        yield nir.Flatten({"input": np.array(shape)}, -3, -1)
+    (top, left), (_, height, width) = window.before, shape
+    over_map = np.pad(kernel, [(0, 0), (0, 0), (0, top + height), (0, left + width)])
+    yield nir.Affine(single(over_map[:, :, top : top + height, left : left + width].reshape(len(kernel), -1)), bias)
 
 
-def require_exportable(layers: Sequence[SpikingLayer], coding: str) -> None:
-    if reason := obstacle(layers, coding):
-        raise InputError(f"NIR's IF neuron cannot stand for {reason}. Use `if` neurons, as `--set nir=hard` ensures.")
+def _convolution_nodes(kernel: Array, bias: Array, window: Window, shape: Shape) -> Iterator[Any]:
+    """NIR 1.0 takes every kernel for a square with even padding, so zeros make it one.
+
+    Where that gives surplus rows or columns, a second convolution crops them.
+    """
+    wanted = np.array(window.shape_after(shape)[1:])
+    sides, size, before = np.array(shape[1:]), np.array(window.size), np.array(window.before)
+    candidates = []
+    for side in range(size.max(), size.max() + max(window.before + window.after) + 2 * max(window.stride) + 3):
+        for lead in np.ndindex(tuple(side - size + 1)):  # the zeros above and to the left of the kernel
+            padding = before + lead
+            steps = np.where(wanted > 1, window.stride, np.maximum(sides + 2 * padding - side + 1, 1))
+            extra = (sides + 2 * padding - side) // steps + 1 - wanted
+            if not extra.any() or (extra > 0).all():
+                candidates.append((bool(extra.any()), side, lead, tuple(steps.tolist()), tuple(extra.tolist())))
+    is_cropped, side, lead, stride, surplus = min(candidates)
+    square = np.pad(kernel, [(0, 0), (0, 0), *zip(lead, side - size - lead, strict=True)])
+    yield nir.Conv2d(shape[1:], single(square), stride, tuple((before + lead).tolist()), 1, 1, single(bias))
+    if is_cropped:
+        corner = single(np.pad(np.eye(len(kernel))[:, :, None, None], [(0, 0), (0, 0), (0, 1), (0, 1)]))
+        yield nir.Conv2d(tuple(wanted + surplus), corner, 1, 0, surplus, 1, single(0 * bias))

@@ -10,7 +10,19 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from snnbench.compiled import inner, kernel
-from snnbench.compiled.lanes import Vector, add_product, aligned, bits, choose, count_set, flags_of, load, spread, store
+from snnbench.compiled.lanes import (
+    Vector,
+    add_product,
+    aligned,
+    bits,
+    choose,
+    count_set,
+    flags_of,
+    greater,
+    load,
+    spread,
+    store,
+)
 from snnbench.networks.neurons import Neuron
 from snnbench.networks.simulation.wiring import Wiring
 from snnbench.space import Array
@@ -38,16 +50,22 @@ def _list_spikes(words: Array, events: Array) -> int:
 
 
 @inner
-def _scatter(wiring: Wiring, events: Array, amounts: Array, count: int, currents: Array) -> None:
+def _is_one_position(link_span: Array, a: int, b: int, c: int) -> bool:
+    starts = (link_span[a, 0] == link_span[b, 0]) & (link_span[a, 0] == link_span[c, 0])
+    return starts & (link_span[a, 1] == link_span[b, 1]) & (link_span[a, 1] == link_span[c, 1])
+
+
+@inner
+def _scatter(wiring: Wiring, events: Array, worths: Array, count: int, currents: Array) -> None:
     """Events at one position reach the same targets, so three at a time share each load and store of a current."""
     weights, first_weight, links, link_span = wiring.weights, wiring.first_weight, wiring.links, wiring.link_span
-    position, event = wiring.position, 0
+    event = 0
     while event < count:
         start, stop = link_span[events[event], 0], link_span[events[event], 1]
-        a, row_a = spread(amounts[event]), first_weight[events[event]]
-        if event + 2 < count and position[events[event]] == position[events[event + 1]] == position[events[event + 2]]:
-            b, row_b = spread(amounts[event + 1]), first_weight[events[event + 1]]
-            c, row_c = spread(amounts[event + 2]), first_weight[events[event + 2]]
+        a, row_a = spread(worths[events[event]]), first_weight[events[event]]
+        if event + 2 < count and _is_one_position(link_span, events[event], events[event + 1], events[event + 2]):
+            b, row_b = spread(worths[events[event + 1]]), first_weight[events[event + 1]]
+            c, row_c = spread(worths[events[event + 2]]), first_weight[events[event + 2]]
             for link in range(start, stop):
                 target, tap = links[link, 0], links[link, 1]
                 total = add_product(
@@ -63,20 +81,20 @@ def _scatter(wiring: Wiring, events: Array, amounts: Array, count: int, currents
 
 
 @inner
-def _deliver(wiring: Wiring, events: Array, amounts: Array, count: int, base: Array, currents: Array) -> None:
-    """currents = base + each event's amount times its neuron's weights."""
+def _deliver(wiring: Wiring, events: Array, worths: Array, count: int, base: Array, currents: Array) -> None:
+    """currents = base + each event's worth times its neuron's weights."""
     weights, first_weight = wiring.weights, wiring.first_weight
     if not wiring.dense:
         for v in range(len(currents)):
             store(currents, v, load(base, v))
-        _scatter(wiring, events, amounts, count, currents)
+        _scatter(wiring, events, worths, count, currents)
         return
     # Eight vectors of currents, or the last four, stay in registers while all events pass.
     for v in range(0, len(currents), 8):
         is_wide = v + 4 < len(currents)
         low, high = _four(base, v), _four(base, v + 4 * is_wide)
         for event in range(count):
-            amount, row = spread(amounts[event]), first_weight[events[event]] + v
+            amount, row = spread(worths[events[event]]), first_weight[events[event]] + v
             low = _plus(low, amount, _four(weights, row))
             if is_wide:
                 high = _plus(high, amount, _four(weights, row + 4))
@@ -101,41 +119,65 @@ def _plus(sums: Vectors, amount: Vector, terms: Vectors) -> Vectors:
 
 
 @kernel
-def drive(wiring: Wiring, values: Array, slots: Array) -> Array:
-    """The currents (rows, vectors, 16) that values (rows, a multiple of 16) cause at source neurons `slots`."""
-    rows, sources, vectors = len(values), values.shape[1], len(wiring.bias)
+def drive(wiring: Wiring, base: Array, values: Array) -> Array:
+    """`base` (rows or 1, vectors, 16) plus the currents that the sources' values (rows, slots) cause."""
+    rows, sources, vectors = len(values), values.shape[1], base.shape[1]
     currents = aligned(rows * vectors, np.float32).reshape(rows, vectors, 16)
-    events, amounts = np.empty(sources + 8, np.uint32), np.empty(sources, np.float32)
+    events = np.empty(sources + 8, np.uint32)
     active = np.zeros((sources + 63) // 64 * 4, np.uint16)
     words = active.view(np.uint64)
     for row in range(rows):
         own = values[row]
         for v in range(sources // 16):
             active[v] = bits(load(own, v))
-        count = _list_spikes(words, events)
-        for event in range(count):
-            amounts[event], events[event] = own[events[event]], slots[events[event]]
-        _deliver(wiring, events, amounts, count, wiring.bias, currents[row])
+        _deliver(wiring, events, own, _list_spikes(words, events), base[min(row, len(base) - 1)], currents[row])
     return currents
 
 
 @kernel
 def count_spikes(spikes: Array) -> Array:
-    """Each neuron's spikes in each row, (rows, neurons), from bits (rows, steps, vectors) of uint16."""
+    """Each slot's spikes in each row, (rows, slots), from bits (rows, steps, vectors) of uint16."""
     rows, steps, vectors = spikes.shape
-    counts = np.empty((rows, 16 * vectors), np.float32)
+    counts = np.zeros((rows, 16 * vectors), np.float32)
     for row in range(rows):
-        for v in range(vectors):
-            total = spread(_f32(0))
-            for step in range(steps):
-                total += flags_of(spikes[row, step, v])
-            store(counts, row * vectors + v, total)
+        for first in range(0, steps, 8):  # few enough steps to stay in the cache
+            for v in range(vectors):
+                total = load(counts, row * vectors + v)
+                for step in range(first, min(first + 8, steps)):
+                    total += flags_of(spikes[row, step, v])
+                store(counts, row * vectors + v, total)
     return counts
+
+
+@kernel
+def pool_maximum(spikes: Array, windows: Array) -> Array:
+    """Max pooling: a spike whenever the largest running count in a window rises, and a negative one when it falls.
+
+    `spikes` are bits (rows, steps, planes, vectors), with negative spikes in a second plane.
+    """
+    rows, steps, planes, vectors = spikes.shape
+    pooled = np.empty((rows, steps, planes, len(windows)), np.uint16)
+    counts, largest = aligned(1 + vectors, np.float32), aligned(len(windows), np.float32)  # the first is the padding
+    for row in range(rows):
+        counts[:], largest[:] = 0, 0
+        for step in range(steps):
+            for v in range(vectors):
+                count = load(counts, 1 + v) + flags_of(spikes[row, step, 0, v])
+                store(counts, 1 + v, count - flags_of(spikes[row, step, 1, v]) if planes > 1 else count)
+            for v in range(len(windows)):
+                now = spread(_f32(0))
+                for place in range(windows.shape[1]):
+                    now = greater(now, load(counts, 1 + windows[v, place]))
+                pooled[row, step, 0, v] = bits(load(largest, v) < now)
+                if planes > 1:
+                    pooled[row, step, 1, v] = bits(now < load(largest, v))
+                store(largest, v, now)
+    return pooled
 
 
 @inner
 def _rest(neuron: Neuron, state: Array) -> None:
-    """`state` is (4, vectors, 16): the potentials, the thresholds' rises, and srm's two decays."""
+    """`state` is (4, vectors, 16): the potentials, the thresholds' rises or the signed counts, and srm's decays."""
     for part in range(4):
         value = spread(_f32(0 if part else neuron.start * neuron.threshold))
         for v in range(state.shape[1]):
@@ -154,6 +196,31 @@ def _integrate_and_fire(neuron: Neuron, currents: Array, state: Array, spikes: A
         if neuron.adaptation:
             store(rises, v, _risen(neuron, load(rises, v), fired))
         spikes[v] = bits(fired)
+
+
+@inner
+def _fire_signed(neuron: Neuron, currents: Array, state: Array, spikes: Array) -> None:
+    zero, threshold = spread(_f32(0)), spread(_f32(neuron.threshold))
+    potentials, counts = state[0], state[1]
+    for v in range(len(currents)):
+        charged = load(currents, v) + load(potentials, v)
+        fired, taken_back = threshold <= charged, (charged < zero) * (zero < load(counts, v))
+        store(potentials, v, charged - (fired - taken_back) * threshold)
+        store(counts, v, load(counts, v) + fired - taken_back)
+        spikes[0, v], spikes[1, v] = bits(fired), bits(taken_back)
+
+
+@inner
+def _fire_multiple(neuron: Neuron, currents: Array, state: Array, spikes: Array) -> None:
+    """Each plane holds a binary digit of the number of spikes."""
+    for v in range(len(currents)):
+        charged = load(currents, v) + load(state[0], v)
+        for plane in range(len(spikes) - 1, -1, -1):
+            level = spread(_f32(neuron.threshold * (1 << plane)))
+            fired = level <= charged
+            charged -= fired * level
+            spikes[plane, v] = bits(fired)
+        store(state[0], v, greater(charged, spread(_f32(-neuron.threshold))))
 
 
 @inner
@@ -179,19 +246,16 @@ def _spike_response(neuron: Neuron, currents: Array, state: Array, spikes: Array
 
 
 @kernel
-def run_layer(wiring: Wiring, neuron: Neuron, base: Array, incoming: Array, gains: Array) -> Array:
-    """A layer's spikes.
+def run_layer(wiring: Wiring, neuron: Neuron, base: Array, incoming: Array, worths: Array, spikes: Array) -> None:
+    """Fill in a layer's `spikes`, (rows, steps, planes, vectors).
 
-    Each step's current is `base` (rows or 1, vectors, 16), plus gains[step] times the weights of that step's
-    `incoming` spikes. With no words of spikes, the current is `base` alone.
+    Each step's current is `base` (rows or 1, vectors, 16), plus the weights of that step's `incoming` spikes times
+    their `worths` (steps or 1, slots). With no words of spikes, the current is `base` alone.
     """
-    rows, steps, words = incoming.shape
-    vectors = len(wiring.bias)
-    spikes = np.empty((rows, steps, vectors), np.uint16)
+    vectors = base.shape[1]
     room = aligned(6 * vectors, np.float32).reshape(6, vectors, 16)
-    events, amounts = np.empty(64 * words + 8, np.uint32), np.zeros(64 * words, np.float32)
-    _run_rows(wiring, neuron, base, incoming, gains, events, amounts, room, spikes)
-    return spikes.view(np.uint64)
+    events = np.empty(64 * incoming.shape[2] + 8, np.uint32)
+    _run_rows(wiring, neuron, base, incoming, worths, events, room, spikes)
 
 
 @inner
@@ -200,9 +264,8 @@ def _run_rows(
     neuron: Neuron,
     base: Array,
     incoming: Array,
-    gains: Array,
+    worths: Array,
     events: Array,
-    amounts: Array,
     room: Array,
     spikes: Array,
 ) -> None:
@@ -215,28 +278,32 @@ def _run_rows(
             sent = step - neuron.delay
             currents = constant if sent >= 0 else silence
             if words and sent >= 0:
-                if amounts[0] != _f32(gains[sent]):
-                    for v in range(4 * words):
-                        store(amounts, v, spread(_f32(gains[sent])))
-                _deliver(wiring, events, amounts, _list_spikes(incoming[row, sent], events), constant, summed)
+                count = _list_spikes(incoming[row, sent], events)
+                _deliver(wiring, events, worths[min(sent, len(worths) - 1)], count, constant, summed)
                 currents = summed
             if neuron.tau:
-                _spike_response(neuron, currents, state, spikes[row, step])
+                _spike_response(neuron, currents, state, spikes[row, step, 0])
+            elif neuron.signed:
+                _fire_signed(neuron, currents, state, spikes[row, step])
+            elif neuron.multiple:
+                _fire_multiple(neuron, currents, state, spikes[row, step])
             else:
-                _integrate_and_fire(neuron, currents, state, spikes[row, step])
+                _integrate_and_fire(neuron, currents, state, spikes[row, step, 0])
 
 
 @kernel
-def run_recurrent(wiring: Wiring, neuron: Neuron, incoming: Array, lengths: Array, segments: int) -> tuple[Array, int]:
+def run_recurrent(
+    wiring: Wiring, bias: Array, fan_out: Array, neuron: Neuron, incoming: Array, lengths: Array, segments: int
+) -> tuple[Array, int]:
     """A layer that also hears its own last spikes. `incoming` (steps, words) holds the trials end to end.
 
     Gives each neuron's spike count in each of a trial's equal segments, and the synaptic operations.
     """
-    vectors, words = len(wiring.bias), incoming.shape[1]
+    vectors, words = len(bias), incoming.shape[1]
     counts = np.zeros((len(lengths), segments, 16 * vectors), np.int32)
     state, currents = aligned(4 * vectors, np.float32).reshape(4, vectors, 16), aligned(vectors, np.float32)
     heard = np.zeros(words + vectors // 4, np.uint64)
-    events, amounts = np.empty(64 * len(heard) + 8, np.uint32), np.ones(64 * len(heard), np.float32)
+    events, worths = np.empty(64 * len(heard) + 8, np.uint32), np.ones(64 * len(heard), np.float32)
     own, now, operations = heard[words:], 0, 0
     for trial, length in enumerate(lengths):
         _rest(neuron, state)
@@ -246,9 +313,9 @@ def run_recurrent(wiring: Wiring, neuron: Neuron, incoming: Array, lengths: Arra
                 heard[word] = incoming[now, word]
             now += 1
             count = _list_spikes(heard, events)
-            _deliver(wiring, events, amounts, count, wiring.bias, currents)
+            _deliver(wiring, events, worths, count, bias, currents)
             for event in range(count):
-                operations += wiring.fan_out[events[event]]
+                operations += fan_out[events[event]]
             _integrate_and_fire(neuron, currents, state, own.view(np.uint16))
             for e in range(_list_spikes(own, events)):
                 counts[trial, step * segments // length, events[e]] += 1

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from snnbench.networks.network import Dense, Stage
+from snnbench.networks.connections import Connection
 from snnbench.networks.neurons import Neuron
 from snnbench.networks.simulation import kernels
 from snnbench.networks.simulation.batch import Batch, Counts
 from snnbench.networks.simulation.simulator import typed
-from snnbench.networks.simulation.wiring import WORD, Wiring, wire
+from snnbench.networks.simulation.wiring import WORD, Wiring, bias_vectors, in_slots, wire
 from snnbench.space import Array
 
 EXCITATORY = 0.8
@@ -67,20 +67,21 @@ class Reservoir:
         return shapes == ((self.neurons, 2 * channels), (self.neurons, self.neurons)) and self.segments >= 1
 
     @cached_property
-    def _wiring(self) -> Wiring:
-        """Sources are the inputs, padded to whole words of spike bits, and then the reservoir itself."""
-        weights = np.hstack([np.pad(self.inputs, [(0, 0), (0, -self.inputs.shape[1] % WORD)]), self.recurrent])
-        wiring = wire(Stage((weights.shape[1], 1, 1), (), Dense(weights, self.bias), (len(self.bias), 1, 1)))
-        wiring.fan_out[: weights.shape[1]] = np.count_nonzero(weights, axis=0)
-        return wiring
+    def _wired(self) -> tuple[Wiring, Array, Array]:
+        """The wiring, the bias and each source's synapses. The sources are the inputs, and then the reservoir."""
+        shapes = [(self.inputs.shape[1], 1, 1), (self.neurons, 1, 1)]
+        connections = [Connection.dense(0, self.inputs), Connection.dense(1, self.recurrent)]
+        synapses = [np.count_nonzero(weights, axis=0) for weights in (self.inputs, self.recurrent)]
+        fan_out = [in_slots(own, shape, dtype=np.int64) for own, shape in zip(synapses, shapes, strict=True)]
+        return wire(connections, shapes, [1, 1]), bias_vectors(self.bias, shapes[1]), np.concatenate(fan_out)
 
     def run(self, trains: Batch) -> Counts:
         """On input spikes of -1, 0 and 1."""
         signed, lengths = trains.steps, trains.lengths
         flags = np.pad(np.hstack([signed > 0, signed < 0]), [(0, 0), (0, -self.inputs.shape[1] % WORD)])
         words = np.ascontiguousarray(np.packbits(flags, axis=1, bitorder="little")).view(np.uint64)
-        counts, operations = kernels.run_recurrent(self._wiring, typed(self.neuron), words, lengths, self.segments)
+        counts, operations = kernels.run_recurrent(*self._wired, typed(self.neuron), words, lengths, self.segments)
         counts = counts[:, :, : len(self.bias)]
         rates = (counts * (self.segments / lengths[:, None, None])).reshape(len(trains), -1)
-        of_inputs = float(flags.sum(axis=0) @ self._wiring.fan_out[: flags.shape[1]])
+        of_inputs = float(flags.sum(axis=0) @ self._wired[2][: flags.shape[1]])
         return Counts(rates, float(counts.sum()), of_inputs, operations - of_inputs)

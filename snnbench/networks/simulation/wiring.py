@@ -1,16 +1,17 @@
-"""A stage's weights, laid out so that a spike is delivered by adding whole vectors.
+"""A layer's weights, laid out so that a spike is delivered by adding whole vectors.
 
-Neurons are numbered position by position, with the channels of a position padded to whole vectors. Pooling is linear,
-so it has no neurons: a spike goes straight to where its pooled position leads, with the weights divided.
+Neurons have slots, position by position, with the channels of a position padded to whole vectors. Average pooling is
+linear, so it has no neurons: a spike goes straight to where its pooled position leads, with the weights divided.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from snnbench.compiled.lanes import aligned
-from snnbench.networks.network import Convolution, Shape, Stage
+from snnbench.networks.connections import Connection, Shape, Window
 from snnbench.space import Array
 
 WIDTH = 16  # float32 in a vector
@@ -18,39 +19,52 @@ WORD = 64  # neurons in a word of spike bits
 
 
 class Wiring(NamedTuple):
+    """The slots of all sources follow one another."""
+
     weights: Array  # (vectors, WIDTH)
-    first_weight: Array  # for each source neuron, where its channel's weights begin
+    first_weight: Array  # for each source slot, where its channel's weights begin
     links: Array  # (links, 2): a vector of the target, and a vector of weights counted from `first_weight`
-    position: Array  # of each source neuron in its map
-    link_span: Array  # (source neurons, 2): the links of its position
-    dense: bool  # each source neuron has one row of weights, from `first_weight` on; `links` is then unused
-    bias: Array  # (target vectors, WIDTH)
-    fan_out: Array  # synapses of each source neuron
+    link_span: Array  # (source slots, 2): the links of its position
+    dense: bool  # each source slot has one row of weights, from `first_weight` on; `links` is then unused
 
 
 def _padded(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
-def slots(shape: Shape) -> tuple[Array, int]:
-    """Each neuron's number here, in the network's order (channel, row, column), and how many numbers there are."""
-    channels, positions = shape[0], shape[1] * shape[2]
+def slot_count(shape: Shape) -> int:
+    return _padded(_padded(shape[0], WIDTH) * shape[1] * shape[2], WORD)
+
+
+def as_map(slots: Array, shape: Shape) -> Array:
+    """A view (..., height, width, channels) of values (..., slots)."""
+    channels, height, width = shape
     stride = _padded(channels, WIDTH)
-    return (np.arange(channels)[:, None] + stride * np.arange(positions)).ravel(), _padded(stride * positions, WORD)
+    return slots[..., : height * width * stride].reshape(*slots.shape[:-1], height, width, stride)[..., :channels]
 
 
-def _reach(stage: Stage, axis: int, size: int) -> list[list[tuple[int, int]]]:
-    """For each source row (axis 0) or column (axis 1), the target rows or columns that it feeds, and by which tap."""
-    shape = stage.source
-    reached = [[index] for index in range(shape[1 + axis])]
-    for pool in stage.pools:
-        shape = pool.shape_after(shape)
-        window = pool.size[axis], pool.stride[axis], 0, shape[1 + axis]
-        reached = [[out for index in indices for out, _ in _windows_over(index, *window)] for indices in reached]
-    layer = stage.layer
-    stride, padding = (layer.stride[axis], layer.padding[axis]) if isinstance(layer, Convolution) else (1, 0)
-    window = size, stride, padding, stage.target[1 + axis]
-    return [[hit for index in indices for hit in _windows_over(index, *window)] for indices in reached]
+def in_slots(values: Array | float, shape: Shape, rows: tuple[int, ...] = (), dtype: type = np.float32) -> Array:
+    """The reverse of `as_map`, with zeros in the padding."""
+    slots: Array = np.zeros((*rows, slot_count(shape)), dtype)
+    as_map(slots, shape)[...] = values
+    return slots
+
+
+def bias_vectors(bias: Array, shape: Shape) -> Array:
+    vectors = aligned(slot_count(shape) // WIDTH, np.float32)
+    vectors[:] = -1e30  # so that the padding never fires
+    as_map(vectors.ravel(), shape)[...] = bias
+    return vectors
+
+
+def _reach(windows: Sequence[Window], shape: Shape, axis: int) -> list[list[tuple[int, int]]]:
+    """For each source row (axis 0) or column (axis 1), those that it feeds through the windows, and by which tap."""
+    reached = [[(index, 0)] for index in range(shape[1 + axis])]
+    for window in windows:
+        shape = window.shape_after(shape)
+        along = window.size[axis], window.stride[axis], window.before[axis], shape[1 + axis]
+        reached = [[hit for index, _ in hits for hit in _windows_over(index, *along)] for hits in reached]
+    return reached
 
 
 def _windows_over(index: int, size: int, stride: int, padding: int, count: int) -> list[tuple[int, int]]:
@@ -58,40 +72,56 @@ def _windows_over(index: int, size: int, stride: int, padding: int, count: int) 
     return [(out, index + padding - out * stride) for out in range(first, last + 1)]
 
 
-def wire(stage: Stage) -> Wiring:
-    pooled = stage.source
-    for pool in stage.pools:
-        pooled = pool.shape_after(pooled)
-    layer = stage.layer
-    # A dense layer is a convolution whose kernel covers its input.
-    kernel = layer.weights if isinstance(layer, Convolution) else layer.weights.reshape(-1, *pooled)
-    outputs, inputs, height, width = kernel.shape
-    (sources, source_count), (targets, target_count) = slots(stage.source), slots(stage.target)
-    rows, columns = _reach(stage, 0, height), _reach(stage, 1, width)
+def _hits(connection: Connection, source: Shape) -> tuple[Array, Array]:
+    """How many links each source position has, and the (target position, tap) of each link."""
+    rows, columns = (_reach([*connection.pools, connection.window], source, axis) for axis in (0, 1))
+    target_width, kernel_width = connection.shape_after(source)[2], connection.window.size[1]
+    counts = np.outer([*map(len, rows)], [*map(len, columns)]).ravel()
     hits = [
-        [(y * stage.target[2] + x, ky * width + kx) for y, ky in row for x, kx in column]
+        (y * target_width + x, ky * kernel_width + kx)
         for row in rows
         for column in columns
+        for y, ky in row
+        for x, kx in column
     ]
-    dense = stage.target[1:] == (1, 1) and max(map(len, hits)) == 1
-    vectors = (target_count if dense else _padded(outputs, WIDTH)) // WIDTH
+    return counts, np.array(hits, np.int64).reshape(-1, 2)
 
-    weights = aligned((inputs * height * width + 1) * vectors, np.float32)  # the last row of weights stays zero
-    divisor = math.prod(side for pool in stage.pools for side in pool.size)
-    weights.reshape(-1, vectors * WIDTH)[:-1, :outputs] = kernel.reshape(outputs, -1).T / divisor
-    bias = aligned(target_count // WIDTH, np.float32)
-    bias[:] = -1e30  # so that the padding never fires
-    bias.ravel()[targets] = np.repeat(layer.bias, len(targets) // outputs)
 
-    counts = np.array([len(own) for own in hits])
-    flat = np.array([hit for own in hits for hit in own]).reshape(-1, 2)
-    first = np.arange(inputs)[:, None] * height * width + np.zeros(len(hits), int)
-    if dense:
-        first = np.where(counts > 0, first + [own[0][1] if own else 0 for own in hits], inputs * height * width)
-    first_weight, fan_out, position = np.zeros((3, source_count), np.int64)
-    link_span = np.zeros((source_count, 2), np.uint32)
-    first_weight[sources], fan_out[sources] = (first * vectors).ravel(), np.tile(counts * outputs, inputs)
-    position[sources] = np.tile(np.arange(len(hits)), inputs)
-    link_span[sources] = np.tile(np.column_stack([counts.cumsum() - counts, counts.cumsum()]) * vectors, (inputs, 1))
-    links = (flat[:, None] * vectors + np.arange(vectors)[:, None]).reshape(-1, 2).astype(np.uint32)
-    return Wiring(weights, first_weight, links, position, link_span, dense, bias, fan_out)
+def wire(connections: Sequence[Connection], shapes: Sequence[Shape], copies: Sequence[int]) -> Wiring:
+    """`shapes` are those of all nodes. Each connection's source has its slots so many times, as its `copies` says."""
+    target = connections[0].shape_after(shapes[connections[0].source])
+    hits = [_hits(connection, shapes[connection.source]) for connection in connections]
+    dense = target[1:] == (1, 1) and all(counts.max() <= 1 for counts, _ in hits)
+    vectors = _padded(target[0], WORD if dense else WIDTH) // WIDTH
+    sizes = [shapes[connection.source][0] * connection.window.area for connection in connections]
+    weights = aligned((1 + sum(sizes)) * vectors, np.float32)
+    weight_rows = weights.reshape(-1, vectors * WIDTH)  # the first stays zero
+
+    first_weight, link_span, links = [], [], []
+    first_row, first_link = 1, 0
+    for connection, (counts, own), size, repeats in zip(connections, hits, sizes, copies, strict=True):
+        source = channels, height, width = shapes[connection.source]
+        divisor = math.prod(pool.area for pool in connection.pools)
+        weight_rows[first_row : first_row + size, : target[0]] = (
+            connection.kernel(channels).reshape(-1, size).T / divisor
+        )
+        rows = np.tile(first_row + np.arange(channels) * connection.window.area, (len(counts), 1))
+        if dense:
+            rows[counts > 0] += own[:, 1:]
+            rows[counts == 0] = 0
+        ends = first_link + counts.cumsum() * vectors
+        spans = np.stack([ends - counts * vectors, ends]).reshape(2, height, width, 1)
+        first_weight += [in_slots(rows.reshape(height, width, -1) * vectors, source, dtype=np.int64)] * repeats
+        link_span += [in_slots(spans, source, (2,), np.uint32).T] * repeats
+        links.append((own[:, None] * vectors + np.arange(vectors)[:, None]).reshape(-1, 2).astype(np.uint32))
+        first_row, first_link = first_row + size, ends[-1]
+    spans = np.ascontiguousarray(np.concatenate(link_span))
+    return Wiring(weights, np.concatenate(first_weight), np.concatenate(links), spans, dense)
+
+
+def pooled_vectors(window: Window, source: Shape) -> Array:
+    """For each vector of a pooled map, the source's vectors in its window, (vectors, area); -1 stands for padding."""
+    vectors = _padded(source[0], WIDTH) // WIDTH
+    numbers = 1 + np.arange(source[1] * source[2] * vectors).reshape(1, *source[1:], vectors)
+    found = window.over(numbers).reshape(-1, window.area)
+    return np.pad(found, [(0, slot_count(window.shape_after(source)) // WIDTH - len(found)), (0, 0)]) - 1

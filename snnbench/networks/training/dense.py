@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from snnbench.networks.network import Dense, Network
+from snnbench.networks.network import TWO_CLASSES, Network
 from snnbench.networks.training.examples import Examples, Schedule, stop_early
 from snnbench.space import Array
 
@@ -28,11 +28,9 @@ def train_dense(
         model.partial_fit(train.x, train.y, sample_weight=train.weights.astype(np.float32), classes=range(classes))
         now = [*model.coefs_, *model.intercepts_]
         mean[:] = [0.6 * old + 0.4 * new for old, new in zip(mean or now, now, strict=True)]
-        layers = [Dense(w.T, b) for w, b in zip(mean[: len(now) // 2], mean[len(now) // 2 :], strict=True)]
+        network = Network.dense([weights.T for weights in mean[: len(now) // 2]], mean[len(now) // 2 :])
         if classes == 2:  # scikit-learn keeps one logit
-            half = np.array([-0.5, 0.5], np.float32)
-            layers[-1] = Dense(half[:, None] * layers[-1].weights, half * layers[-1].bias)
-        network = Network((train.x.shape[1], 1, 1), tuple(layers))
+            network = network.with_outputs(TWO_CLASSES)
         return validation.loss(network.logits(validation.x)), network
 
     return stop_early(epoch, schedule)

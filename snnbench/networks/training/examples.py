@@ -1,7 +1,7 @@
 """What all trainers share: weighted examples, and when to stop."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -13,6 +13,7 @@ from snnbench.space import Array
 
 T = TypeVar("T")
 EPOCH_UPDATES = 10  # at least, between two looks at the validation rows
+DIVERGED = "training diverged. Lower network.learning_rate."
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,17 @@ class Schedule:
 
     def batch_size(self, rows: int) -> int:
         return min(max(rows // EPOCH_UPDATES, 8), 128, rows)
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The convolutional part of a network."""
+
+    channels: Sequence[int]  # of each block
+    kernel: int
+    pool: int
+    is_max_pooled: bool
+    is_residual: bool
 
 
 def stop_early(epoch: Callable[[], tuple[float, T]], schedule: Schedule) -> tuple[float, T]:

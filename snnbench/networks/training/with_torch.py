@@ -9,8 +9,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from snnbench.networks.network import AveragePool, Convolution, Dense, Layer, Network, Shape
-from snnbench.networks.training.examples import Examples, Schedule, stop_early
+from snnbench.errors import RunError
+from snnbench.networks.connections import Shape
+from snnbench.networks.exchange.from_torch import from_module
+from snnbench.networks.network import Network
+from snnbench.networks.training.examples import DIVERGED, Blocks, Examples, Schedule, stop_early
 from snnbench.space import Array
 
 RECURRENT_STEPS = 16  # at most: a row's values are cut into this many steps
@@ -60,6 +63,15 @@ def _fit(module: nn.Module, train: Examples, validation: Examples, schedule: Sch
     return stop_early(epoch, schedule)
 
 
+class _Residual(nn.Module):
+    def __init__(self, channels: int, size: tuple[int, ...]) -> None:
+        super().__init__()
+        self.first, self.second = (nn.Conv2d(channels, channels, size, padding="same") for _ in range(2))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return (x + self.second(self.first(x).relu())).relu()
+
+
 def train_convolutional(
     train: Examples,
     validation: Examples,
@@ -68,39 +80,28 @@ def train_convolutional(
     schedule: Schedule,
     seed: int,
     shape: Shape,
-    channels: Sequence[int],
-    kernel: int,
-    pool: int,
-) -> tuple[float, Network]:
-    """Blocks of convolution, ReLU and average pooling, then dense layers. A side of length 1 is left alone."""
+    blocks: Blocks,
+) -> Network:
+    """Blocks of convolution, ReLU and pooling, then dense layers. A side of length 1 is left alone."""
     with _repeatable(seed):
         modules: list[nn.Module] = [nn.Unflatten(1, shape)]
         inputs, *sides = shape
-        for outputs in channels:
-            size = tuple(kernel if side > 1 else 1 for side in sides)
-            window = tuple(min(pool, side) for side in sides)
-            modules += [
-                nn.Conv2d(inputs, outputs, size, padding=tuple(s // 2 for s in size)),
-                nn.ReLU(),
-                nn.AvgPool2d(window),
-            ]
+        for outputs in blocks.channels:
+            size = tuple(blocks.kernel if side > 1 else 1 for side in sides)
+            window = tuple(min(blocks.pool, side) for side in sides)
+            modules += [nn.Conv2d(inputs, outputs, size, padding=tuple(s // 2 for s in size)), nn.ReLU()]
+            if blocks.is_residual:
+                modules.append(_Residual(outputs, size))
+            modules.append(nn.MaxPool2d(window) if blocks.is_max_pooled else nn.AvgPool2d(window))
             inputs, sides = outputs, [(side + 1 - s % 2) // w for side, s, w in zip(sides, size, window, strict=True)]
         modules.append(nn.Flatten())
         for inputs, outputs in zip([inputs * math.prod(sides), *hidden], [*hidden, classes], strict=True):  # noqa: B020
             modules += [nn.Linear(inputs, outputs), nn.ReLU()]
         module = nn.Sequential(*modules[:-1]).to(memory_format=torch.channels_last)
         loss, module = _fit(module, train, validation, schedule)
-
-    layers: list[Layer] = []
-    for part in module:
-        arrays = [np.ascontiguousarray(parameter.detach().numpy()) for parameter in part.parameters()]
-        if isinstance(part, nn.Conv2d):
-            layers.append(Convolution(arrays[0], arrays[1], part.stride, part.padding))
-        elif isinstance(part, nn.AvgPool2d):
-            layers.append(AveragePool(part.kernel_size, part.stride))
-        elif isinstance(part, nn.Linear):
-            layers.append(Dense(*arrays))
-    return loss, Network(shape, tuple(layers))
+        if not math.isfinite(loss):
+            raise RunError(DIVERGED)
+        return from_module(module, (math.prod(shape),)).network
 
 
 class _Recurrent(nn.Module):
@@ -117,8 +118,9 @@ class _Recurrent(nn.Module):
 
 def train_recurrent(
     kind: str, train: Examples, validation: Examples, classes: int, schedule: Schedule, seed: int
-) -> Callable[[Array], Array]:
-    """An `rnn` or `lstm` that reads a row as a sequence. Gives a function from rows to logits."""
+) -> tuple[Callable[[Array], Array], int]:
+    """An `rnn` or `lstm` that reads a row as a sequence. Gives a function from rows to logits, and a row's
+    multiply-adds."""
     with _repeatable(seed):
         module = _fit(_Recurrent(kind, train.x.shape[1], classes), train, validation, schedule)[1]
 
@@ -126,4 +128,7 @@ def train_recurrent(
         with _repeatable(seed):
             return _logits(module, x)
 
-    return logits
+    steps = math.ceil(train.x.shape[1] / module.width)
+    return logits, steps * (
+        module.cell.weight_ih_l0.numel() + module.cell.weight_hh_l0.numel()
+    ) + RECURRENT_UNITS * classes

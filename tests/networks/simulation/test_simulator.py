@@ -2,23 +2,39 @@ import numpy as np
 import pytest
 
 from snnbench.networks import codings
-from snnbench.networks.conversion import calibrate, convert, untuned
-from snnbench.networks.network import AveragePool, Dense, Network
+from snnbench.networks.connections import Window
+from snnbench.networks.network import Network
 from snnbench.networks.neurons import Neuron
 from snnbench.networks.simulation.simulator import Simulator, SpikingLayer
-from tests.networks.naive import random_network, simulate
+from tests.networks.naive import convolution, random_graph, random_network, simulate
 
-HALVE = AveragePool((2, 2), (2, 2))
+HALVE = Window((2, 2), (2, 2))
 PLANS = {
     "dense": ((21, 1, 1), 70, 17, 3),
-    "1-D": ((2, 1, 19), (5, (1, 3), (1, 1), (0, 1)), AveragePool((1, 2), (1, 2)), (18, (1, 4), (1, 2), (0, 0)), 9, 3),
-    "2-D": ((1, 9, 11), (4, (3, 3), (1, 1), (1, 1)), HALVE, (17, (3, 2), (2, 1), (2, 0)), HALVE, 4),
-    "overlapping pools": ((3, 8, 8), HALVE, (6, (2, 2), (1, 1), (1, 1)), AveragePool((2, 2), (1, 1)), HALVE, 5, 2),
+    "1-D": (
+        (2, 1, 19),
+        (5, convolution((1, 3), padding=(0, 1))),
+        Window((1, 2), (1, 2)),
+        (18, convolution((1, 4), (1, 2))),
+        9,
+        3,
+    ),
+    "2-D": (
+        (1, 9, 11),
+        (4, convolution((3, 3), padding=(1, 1))),
+        HALVE,
+        (17, convolution((3, 2), (2, 1), (2, 0))),
+        HALVE,
+        4,
+    ),
+    "overlapping pools": ((3, 8, 8), HALVE, (6, convolution((2, 2), padding=(1, 1))), Window((2, 2)), HALVE, 5, 2),
 }
 NEURONS = {
     "if": Neuron(start=0.5),
     "primed if": Neuron(start=1.0),
     "hard if": Neuron(threshold=0.75, hard_reset=True),
+    "signed": Neuron(start=0.5, signed=True),
+    "multiple": Neuron(threshold=0.25, multiple=True),
     "lif": Neuron(leak=0.5),
     "dynamic": Neuron(leak=0.5, adaptation=0.5, adaptation_decay=0.5),
     "hard dynamic": Neuron(hard_reset=True, adaptation=0.25, adaptation_decay=1),
@@ -33,14 +49,21 @@ def case(plan, neuron):
     rng = np.random.default_rng(0)
     network = random_network(rng, *PLANS[plan])
     x = (rng.integers(0, 9, (5, np.prod(network.shape))) / 8).astype(np.float32)
-    return network, x, [SpikingLayer(neuron, 0.5)] * (len(list(network.stages())) - 1)
+    return network, x, [SpikingLayer(neuron, 0.5)] * len(network.hidden)
+
+
+def rasters(simulator, x, steps, layers):
+    trains = simulator.trains(simulator.stimulus(x, steps), layers)
+    return {number: train.raster() for number, train in trains.items() if number}
 
 
 def assert_same(simulator, x, layers, inputs):
-    rasters, logits = simulate(simulator.network, inputs, layers)
-    assert 0 < rasters[0].mean() < 1
-    for ours, theirs in zip(simulator.rasters(x, len(inputs), layers), rasters, strict=True):
-        np.testing.assert_array_equal(ours, theirs)
+    expected, logits = simulate(simulator.network, inputs, layers)
+    assert any(np.ptp(spikes) for spikes in expected.values())
+    np.testing.assert_equal(rasters(simulator, x, len(inputs), layers), expected)
+    totals = simulator.run(x, len(inputs), layers).totals
+    for number, spikes in expected.items():
+        np.testing.assert_array_equal(totals[number], np.abs(spikes).sum(axis=(0, 1)))
     np.testing.assert_allclose(simulator.run(x, len(inputs), layers).logits, logits, atol=1e-4)
 
 
@@ -59,18 +82,22 @@ def test_coded_inputs_match_a_naive_simulation(plan, coding):
     assert_same(Simulator(network, coding), x, layers, (spikes * gains[:, None]).swapaxes(0, 1))
 
 
-def test_costs_are_counted_spike_by_spike():
-    network, x, layers = case("dense", Neuron())
-    first, second = (raster.sum() / 5 for raster in Simulator(network, "rate").rasters(x, 8, layers))
-    activity, coded = Simulator(network, "rate").run(x, 8, layers), 8 * x.sum() / 5
-    assert activity.spikes == pytest.approx(coded + first + second)
-    assert activity.synops == pytest.approx(70 * coded + 17 * first + 3 * second)
+@pytest.mark.parametrize("coding", ["current", "latency"])
+@pytest.mark.parametrize("neuron", ["if", "signed", "dynamic"])
+def test_random_graphs_match_a_naive_simulation(neuron, coding):
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        network = random_graph(rng)
+        x = (rng.integers(0, 9, (3, np.prod(network.shape))) / 8).astype(np.float32)
+        layers = [SpikingLayer(NEURONS[neuron], 2.0 ** rng.integers(-2, 1)) for _ in network.hidden]
+        spikes, gains = codings.latency(x, 8)
+        inputs = np.tile(x, (8, 1, 1)) if coding == "current" else (spikes * gains[:, None]).swapaxes(0, 1)
+        assert_same(Simulator(network, coding), x, layers, inputs)
 
 
 def one_neuron(current, neuron, steps):
-    unit = Dense(np.ones((1, 1), np.float32), np.zeros(1, np.float32))
-    network = Network((1, 1, 1), (unit, Dense(unit.weights, unit.bias)))
-    return np.flatnonzero(Simulator(network).rasters(np.array([[current]]), steps, [SpikingLayer(neuron, 1)])[0]) + 1
+    network = Network.dense([np.ones((1, 1), np.float32)] * 2, [np.zeros(1, np.float32)] * 2)
+    return np.flatnonzero(rasters(Simulator(network), np.array([[current]]), steps, [SpikingLayer(neuron, 1)])[1]) + 1
 
 
 def test_neurons_follow_their_closed_forms():
@@ -104,23 +131,6 @@ def test_each_coding_has_its_pattern():
     np.testing.assert_allclose(codings.receptive_fields(np.array([[0.25]]))[0], np.exp(-np.array([1, 0, 1, 4, 9])))
 
 
-@pytest.mark.parametrize(("model", "given"), [("if", {}), ("lif", {"leak": 0.995}), ("srm", {"leak": 0.995})])
-def test_a_converted_network_tends_to_the_ann(model, given):
-    network, x, _ = case("2-D", None)
-    layers = convert(calibrate(network, x).maximum, untuned(model, given, 2), 4000)
-    error = Simulator(network).run(x, 4000, layers).logits - network.logits(x)
-    assert np.abs(error).max() < (0.05 if model == "srm" else 0.02) * np.abs(network.logits(x)).max()
-
-
-def test_levels_are_the_maximum_and_the_999th_permille(monkeypatch):
-    monkeypatch.setattr("snnbench.networks.network.CHUNK_VALUES", 7000)
-    network = case("dense", None)[0]
-    x = np.random.default_rng(1).normal(size=(1000, 21)).astype(np.float32)
-    levels, values = calibrate(network, x), network.activations(x)[0]
-    assert levels.maximum[0] == pytest.approx(values.max())
-    assert levels.percentile[0] == pytest.approx(np.percentile(values, 99.9), rel=2e-3)
-
-
 @pytest.mark.parametrize("plan", ["dense", "2-D"])
 def test_spikes_match_snntorch(plan):
     snntorch, torch = pytest.importorskip("snntorch"), pytest.importorskip("torch")
@@ -128,18 +138,16 @@ def test_spikes_match_snntorch(plan):
     threshold = 1 + 2**-12  # off the weights' grid, since snnTorch fires above the threshold and we fire at it
     network, x, layers = case(plan, Neuron(threshold=threshold))
     trains = [torch.tensor(x).reshape(5, *network.shape)] * 12
-    for stage, ours in zip(network.stages(), Simulator(network).rasters(x, 12, layers), strict=False):
-        weights, bias = torch.tensor(stage.layer.weights), torch.tensor(stage.layer.bias)
+    for number, ours in rasters(Simulator(network), x, 12, layers).items():
+        (connection,), bias = network.layers[number].connections, torch.tensor(network.layers[number].bias)
+        weights, window = torch.tensor(connection.weights), connection.window
         neurons, theirs = snntorch.Leaky(beta=1.0, threshold=threshold), []
         potential = torch.zeros(1)
         for values in trains:
-            for pool in stage.pools:
+            for pool in connection.pools:
                 values = functional.avg_pool2d(values, pool.size, pool.stride)
-            if isinstance(stage.layer, Dense):
-                current = functional.linear(values.flatten(1), weights, bias)
-            else:
-                current = functional.conv2d(values, weights, bias, stage.layer.stride, stage.layer.padding)
+            current = functional.conv2d(values, weights, bias, window.stride, window.before)
             spikes, potential = neurons(current, potential)
             theirs.append(spikes)
-        np.testing.assert_array_equal(ours, torch.stack(theirs, 1).flatten(2).numpy())
+        np.testing.assert_array_equal(ours, torch.stack(theirs, 1).movedim(2, 4).numpy())
         trains = [0.5 * spikes for spikes in theirs]

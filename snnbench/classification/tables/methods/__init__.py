@@ -2,4 +2,4 @@
 
 from snnbench.classification.method import methods_in
 
-METHODS = methods_in(__name__, ("majority", "ann", "dsnn", "dsnn_percentile", "cnn", "rnn", "lstm"))
+METHODS = methods_in(__name__, ("majority", "ann", "dsnn", "dsnn_percentile", "dsnn_calibrated", "cnn", "rnn", "lstm"))

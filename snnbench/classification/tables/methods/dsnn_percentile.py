@@ -1,4 +1,4 @@
-"""The conversion that does well without tuning, and that the tuners start from."""
+"""The conversion of Rueckauer et al. (2017), with one threshold for each layer."""
 
 from snnbench.classification.method import Classifier, Method
 from snnbench.classification.tables.converted import converted
@@ -8,7 +8,7 @@ from snnbench.data.labelled.columns import Features
 
 
 def fit(fold: TableFold, seed: int) -> Classifier[Features]:
-    return converted(fold, "dsnn-percentile", fold.levels.percentile, fold.untuned(start=0.5))
+    return converted(fold, "dsnn-percentile", fold.network, fold.levels.percentile, fold.untuned(start=0.5))
 
 
 METHOD = Method(

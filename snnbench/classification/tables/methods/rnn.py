@@ -1,6 +1,5 @@
 """A recurrent network that reads a row as a sequence, without spikes."""
 
-import math
 from functools import partial
 
 from snnbench.classification.method import Classifier, Method
@@ -15,8 +14,8 @@ def fit_recurrent(cell: str, fold: TableFold, seed: int) -> Classifier[Features]
     from snnbench.networks.training.with_torch import train_recurrent
 
     classes, schedule = len(fold.dataset.classes), fold.settings.network.schedule
-    logits = train_recurrent(cell, fold.train, fold.validation, classes, schedule, seed)
-    return Classifier(lambda rows: Response(softmax(logits(fold.inputs_of(rows))), macs=math.nan))
+    logits, macs = train_recurrent(cell, fold.train, fold.validation, classes, schedule, seed)
+    return Classifier(lambda rows: Response(softmax(logits(fold.inputs_of(rows))), macs=macs))
 
 
 METHOD = Method(

@@ -1,0 +1,54 @@
+"""The spikes of a node, packed as bits."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from snnbench.networks.connections import Shape, Window
+from snnbench.networks.simulation import kernels
+from snnbench.networks.simulation.wiring import as_map, in_slots, pooled_vectors
+from snnbench.space import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Train:
+    bits: Array  # (rows, steps, planes, vectors) of uint16, a bit for each slot
+    shape: Shape
+    planes: tuple[int, ...]  # the spikes that a bit of each plane stands for, such as 1 and -1
+    gains: Array  # what a spike is worth to the next layer: (1,), or (steps,) where that changes with time
+
+    @classmethod
+    def of(cls, spikes: Array, shape: Shape, gains: Array) -> "Train":
+        """From flags (rows, steps, neurons), the neurons in the order channel, row, column."""
+        rows = spikes.shape[:2]
+        flags = in_slots(np.moveaxis(spikes.reshape(*rows, *shape), 2, 4), shape, rows, bool)
+        return cls(np.packbits(flags, axis=2, bitorder="little").view(np.uint16)[:, :, None], shape, (1,), gains)
+
+    @cached_property
+    def _counts(self) -> Array:
+        """(rows, planes, slots)."""
+        rows, steps, planes, _ = self.bits.shape
+        return kernels.count_spikes(self.bits.reshape(rows, steps, -1)).reshape(rows, planes, -1)
+
+    def means(self) -> Array:
+        """What each slot passes on, (rows, slots), in the mean over the steps. The gain must not change with time."""
+        return np.float32(self.planes * self.gains / self.bits.shape[1]) @ self._counts
+
+    def totals(self) -> Array:
+        """Each neuron's spikes of either sign in all rows, (height, width, channels)."""
+        counts = kernels.count_spikes(self.bits.reshape(1, -1, self.bits[0, 0].size))
+        return as_map(np.abs(self.planes) @ counts.reshape(len(self.planes), -1), self.shape)
+
+    def worths(self) -> Array:
+        """Of a bit, (1 or steps, planes * slots)."""
+        return np.repeat(np.outer(self.gains, self.planes).astype(np.float32), 16 * self.bits.shape[3], axis=1)
+
+    def raster(self) -> Array:
+        """The signed spikes, (rows, steps, height, width, channels)."""
+        flags = np.unpackbits(self.bits.view(np.uint8), axis=3, bitorder="little")
+        return as_map(np.array(self.planes) @ flags, self.shape)
+
+    def max_pooled(self, window: Window) -> "Train":
+        bits = kernels.pool_maximum(self.bits, pooled_vectors(window, self.shape))
+        return Train(bits, window.shape_after(self.shape), self.planes, self.gains)

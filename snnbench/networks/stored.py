@@ -1,0 +1,94 @@
+"""A network as JSON and plain arrays, for a model's file."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+
+from snnbench.files import Data
+from snnbench.networks.connections import Connection, Window
+from snnbench.networks.network import Layer, MaxPool, Network, Node
+from snnbench.space import Array
+
+
+def network_parts(network: Network) -> tuple[Data, dict[str, Array]]:
+    nodes: list[Data] = []
+    arrays = {}
+    for number, node in enumerate(network.nodes, 1):
+        if isinstance(node, MaxPool):
+            nodes.append({"type": "max_pool", **asdict(node)})
+            continue
+        arrays[f"node{number}.bias"] = node.bias
+        described = []
+        for index, one in enumerate(node.connections):
+            described.append({"source": one.source, "window": asdict(one.window), "pools": [*map(asdict, one.pools)]})
+            arrays[f"node{number}.weights{index}"] = one.weights
+            if one.taps is not None:
+                arrays[f"node{number}.taps{index}"] = one.taps
+        nodes.append({"type": "layer", "connections": described})
+    return {"shape": network.shape, "nodes": nodes}, arrays
+
+
+def network_from(meta: Data, arrays: Mapping[str, Array]) -> Network:
+    if "layers" in meta:
+        return _chain(meta, arrays)
+    nodes: list[Node] = []
+    for number, entry in enumerate(meta["nodes"], 1):
+        if entry["type"] == "max_pool":
+            nodes.append(MaxPool(entry["source"], _window(entry["window"])))
+            continue
+        connections = []
+        for index, one in enumerate(entry["connections"]):
+            weights, taps = arrays[f"node{number}.weights{index}"], arrays.get(f"node{number}.taps{index}")
+            pools = tuple(map(_window, one["pools"]))
+            connections.append(Connection(one["source"], weights, _window(one["window"]), pools, taps))
+        nodes.append(Layer(tuple(connections), arrays[f"node{number}.bias"]))
+    return Network(tuple(meta["shape"]), tuple(nodes))
+
+
+def _window(entry: Data) -> Window:
+    return Window(**{name: tuple(sides) for name, sides in entry.items()})
+
+
+def _chain(meta: Data, arrays: Mapping[str, Array]) -> Network:
+    """Format 1 holds a list of dense layers, convolutions and average pools."""
+    shape, layers, pools = tuple(meta["shape"]), list[Layer](), list[Window]()
+    for index, entry in enumerate(meta["layers"]):
+        if entry["type"] == "average_pool":
+            pools.append(Window(tuple(entry["size"]), tuple(entry["stride"])))
+            shape = pools[-1].shape_after(shape)
+            continue
+        weights = arrays[f"layer{index}.weights"]
+        if entry["type"] == "dense":
+            connection = Connection.dense(len(layers), weights, shape)
+        else:
+            padding = tuple(entry["padding"])
+            window = Window(weights.shape[2:], tuple(entry["stride"]), padding, padding)
+            connection = Connection(len(layers), weights, window)
+        shape = connection.shape_after(shape)
+        layers.append(Layer((replace(connection, pools=tuple(pools)),), arrays[f"layer{index}.bias"]))
+        pools = []
+    return Network(tuple(meta["shape"]), tuple(layers))
+
+
+def check_network(network: Network) -> None:
+    """Raise a ValueError unless its parts fit together. The compiled code trusts them."""
+    for number, node in enumerate(network.nodes, 1):
+        if not all(isinstance(node, MaxPool) <= source < number for source in node.sources):
+            raise ValueError("a node comes before its source")
+    windows = [node.window for node in network.nodes if isinstance(node, MaxPool)]
+    windows += [window for connection in network.connections for window in (connection.window, *connection.pools)]
+    if any(min(one.size + one.stride) < 1 or min(one.before + one.after) < 0 for one in windows):
+        raise ValueError("a window is out of range")
+    for number, layer in network.layers.items():
+        channels, height, width = shape = network.shapes[number]
+        fits = min(shape) > 0 and layer.bias.shape in ((channels,), (height, width, channels))
+        for one in layer.connections:
+            source = network.shapes[one.source]
+            fits &= one.shape_after(source) == shape and one.kernel(source[0]).shape[1:] == (
+                source[0],
+                *one.window.size,
+            )
+        if not fits:
+            raise ValueError("its layers do not match")
+    if math.prod(network.shapes[-1]) != len(network.output.bias):
+        raise ValueError("its last layer is a map")

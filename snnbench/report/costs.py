@@ -1,0 +1,78 @@
+"""What each classifier costs, and what accuracy that buys."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from snnbench.networks.costs import ACCUMULATE_PJ, MULTIPLY_ACCUMULATE_PJ
+from snnbench.report.blocks import Block, Cell, Plot, TableBlock, best_in_columns
+from snnbench.report.figures import Style, legend, line_style, log_scale, marker
+from snnbench.summaries.classify import DatasetResult, MethodResult, pareto_front
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_LABELLED_POINTS = 30
+_COUNTS = {
+    "footprint_bytes": "bytes",
+    "spikes": "spikes",
+    "synops": "effective ACs",
+    "effective_macs": "effective MACs",
+    "macs": "dense MACs",
+    "energy_pj": "est. pJ",
+}
+_SHARES = {"connection_sparsity": "zero weights", "activation_sparsity": "zero outputs"}
+
+
+def count(method: MethodResult, name: str) -> int | None:
+    mean = method.metrics[name].mean if name in method.metrics else 0
+    return round(mean) if mean > 0 else None
+
+
+def blocks(dataset: DatasetResult, metric: str, suffix: str) -> list[Block]:
+    points = dataset.trade_offs(metric)
+    front = pareto_front(points)
+    rows: list[list[Cell]] = []
+    for name, method in dataset.methods.items():
+        shares = [method.metrics[share].mean if share in method.metrics else None for share in _SHARES]
+        rows.append([name, *shares, *(count(method, cost) for cost in _COUNTS), "yes" if name in front else ""])
+    header = ["method", *_SHARES.values(), *_COUNTS.values(), "Pareto"]
+    title = (
+        f"{dataset.name}: the costs of one row, by NeuroBench's measures. Energy is an estimate, at {ACCUMULATE_PJ} pJ "
+        f"an accumulate (AC) and {MULTIPLY_ACCUMULATE_PJ} pJ a multiply-accumulate (MAC) in 45 nm, without memory"
+    )
+    table = TableBlock(title, header, rows, best_in_columns(rows, {header.index("est. pJ"): False}), detail=True)
+    if not any(energy for energy, _ in points.values()):
+        return [table]
+    caption = "Mean test score against estimated energy. Nothing is both cheaper and better than a ringed point"
+    return [table, Plot(f"energy{suffix}", caption, partial(_plot, dataset.name, points, front, metric))]
+
+
+def _plot(title: str, points: dict[str, tuple[float, float]], front: list[str], metric: str, figure: Figure) -> None:
+    """The values of a sweep share their method's marker. A method that costs nothing is a level line."""
+    figure.set_size_inches(6.5, 4.4)
+    axis = figure.subplots()
+    methods = list(dict.fromkeys(name.partition(" ")[0] for name in points))
+    for index, names in groupby(sorted(points, key=partial(_place, methods)), key=partial(_place, methods)):
+        own = sorted(points[name] for name in names)
+        color = line_style(index)["color"]
+        if own[-1][0]:
+            axis.plot(*zip(*own, strict=True), marker=marker(index), color=color, linewidth=0.6, gid=methods[index])
+        else:
+            axis.axhline(own[-1][1], color=color, linewidth=0.9, linestyle=":", gid=methods[index])
+    best = [points[name] for name in front if points[name][0]]
+    ring: Style = {"marker": "o", "markersize": 12, "fillstyle": "none", "drawstyle": "steps-post", "linestyle": "--"}
+    axis.plot(*zip(*best, strict=True), color="0.3", linewidth=0.8, gid="Pareto front", zorder=1, **ring)
+    labels = {points[name]: name.partition(" ")[2] for name in (points if len(points) <= 8 else front)}
+    for point, values in list(labels.items())[:MOST_LABELLED_POINTS]:
+        axis.annotate(values, point, xytext=(7, -11), textcoords="offset points", fontsize="x-small")
+    log_scale(axis, "x")
+    axis.margins(0.1)
+    axis.set(xlabel="estimated energy for one row (pJ)", ylabel=f"test {metric}", title=title)
+    legend(figure, [axis])
+
+
+def _place(methods: list[str], name: str) -> int:
+    return methods.index(name.partition(" ")[0])
