@@ -1,4 +1,4 @@
-# A dense network on MNIST at two time steps, where tuning pays most.
+# A dense network on MNIST at two time steps.
 command: classify
 data: mnist
 network: {hidden: [256, 128], epochs: 30, patience: 5, learning_rate: 0.001, decay: 0.001}

@@ -88,8 +88,8 @@ def test_a_sweep_runs_a_baseline_once_and_saves_the_best_value(cli):
     printed = cli("classify wine --runs 2 --set optimizers=[] --set sweep.timesteps=[16,1] --out r").out
     runs = pd.read_csv("r/runs.csv")
     assert sorted(runs["method"][runs["timesteps"].isna()]) == ["ann", "ann", "majority", "majority"]
-    assert "model.npz is dsnn-percentile timesteps=16" in printed
-    assert Path("r/model.npz").read_bytes() == Path("r/models/dsnn-percentile-timesteps-16.npz").read_bytes()
+    assert "model.npz is dsnn-calibrated timesteps=16" in printed
+    assert Path("r/model.npz").read_bytes() == Path("r/models/dsnn-calibrated-timesteps-16.npz").read_bytes()
     by_steps = cli("stats r --by timesteps --json").json
     assert (by_steps["blocks"], by_steps["block_kind"]) == (2, "runs")
     assert "Nadeau" in by_steps["test"]
