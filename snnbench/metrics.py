@@ -23,6 +23,8 @@ LOWER_IS_BETTER = frozenset(
         "synops",
         "macs",
         "firing_rate",
+        "spike_rate",
+        "peak_rate",
         "effective_macs",
         "energy_pj",
         "footprint_bytes",
@@ -67,6 +69,15 @@ def signal_metrics(signal: Array, rebuilt: Array, spikes: int) -> dict[str, floa
     found["smape_shifted"] = smape(signal - signal.min(), rebuilt - signal.min())
     found["afr"] = spikes / len(signal)  # Eq. 2
     return {name: found[name] for name in SIGNAL_METRICS}
+
+
+def spike_rates(samples: Array, length: int, rate: float | None) -> dict[str, float]:
+    """Spikes a second, in the mean and in the busiest second, from each spike's sample. Without a rate, neither."""
+    if not rate:
+        return {}
+    ordered, mean = np.sort(samples), len(samples) * rate / length
+    in_a_second = np.searchsorted(ordered, ordered + rate) - np.arange(len(ordered))
+    return {"spike_rate": mean, "peak_rate": float(max(in_a_second.max(initial=0), mean))}
 
 
 def quiet_snr(signal: Array, rebuilt: Array) -> float:

@@ -6,7 +6,7 @@ from snnbench.api.encoding import decode, encode
 from snnbench.classification.models import load_model
 from snnbench.errors import InputError, RunError
 from snnbench.signal_encoding.spike_file import Encoding
-from snnbench.signal_encoding.stream import Stream
+from snnbench.signal_encoding.stream import Stream, StreamDecoder
 from snnbench.space import Range
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Range",
     "RunError",
     "Stream",
+    "StreamDecoder",
     "classify",
     "compare_methods",
     "decode",

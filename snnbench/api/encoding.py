@@ -53,7 +53,7 @@ def encode(
         names: One for each channel. By default 0, 1, 2 and so on.
         seed: Of the search.
         jobs: Worker processes; None for one on each core.
-        settings: Further keys of the command's config, such as `evaluations`, `burst`, `band="1:40"` or `event`.
+        settings: Further keys of the command's config, such as `delay`, `burst`, `max_rate` or `band="1:40"`.
 
     Returns:
         The spikes, with each channel's parameters and metrics. A channel's trials share its parameters.

@@ -24,9 +24,13 @@ Fixed = Annotated[list[str] | None, option("--param", "KEY=VALUE", "Fix an encod
 
 # A list, so that a second one is refused and not dropped.
 OneEncoder = Annotated[list[str] | None, option("--encoder", "NAME", "See `snnbench list`.")]
-MaxAfr = Annotated[float | None, option("--max-afr", "X", "Most spikes a sample.")]
+MaxAfr = Annotated[float | None, option("--max-afr", "X", "Most spikes per sample.")]
 MinSnr = Annotated[float | None, option("--min-snr", "DB", "Seek the fewest spikes that reach this SNR.")]
 Causal = Annotated[bool, option("--causal", None, "Only encoders that can run on a live signal.")]
+Delay = Annotated[int | None, option("--delay", "N", "With --causal: most samples of look-ahead.")]
+Unsigned = Annotated[bool, option("--unsigned", None, "Only encoders with one polarity.")]
+Refractory = Annotated[int | None, option("--refractory", "N", "Silent samples after each spike or burst.")]
+MaxRate = Annotated[float | None, option("--max-rate", "HZ", "Most spikes a second, in place of --max-afr.")]
 Burst = Annotated[int | None, option("--burst", "N", "Most spikes in one sample. Default: 1.")]
 
 
@@ -89,9 +93,13 @@ class SignalFlags(TableFlags):
 class CompareFlags(Flags):
     encoder: Annotated[list[str] | None, option("--encoder", "NAME", "Repeats. Default: all.")] = None
     param: Fixed = None
-    max_afr: Annotated[float | None, option("--max-afr", "X", "The largest budget of spikes a sample.")] = None
+    max_afr: Annotated[float | None, option("--max-afr", "X", "The largest budget of spikes per sample.")] = None
+    max_rate: MaxRate = None
     causal: Causal = False
+    delay: Delay = None
     burst: Burst = None
+    refractory: Refractory = None
+    unsigned: Unsigned = False
 
 
 @dataclass(frozen=True)
@@ -104,8 +112,12 @@ class EncoderFlags(Flags):
 
 @dataclass(frozen=True)
 class EncodeFlags(EncoderFlags):
+    max_rate: MaxRate = None
     causal: Causal = False
+    delay: Delay = None
     burst: Burst = None
+    refractory: Refractory = None
+    unsigned: Unsigned = False
     shared: Annotated[bool, option("--shared", None, "One set of parameters for all channels and files.")] = False
     parameters_from: Annotated[
         Path | None, option("--parameters-from", "RESULT", "Use an earlier result's parameters as they are.")

@@ -85,6 +85,12 @@ def magnitude(_: Any, a: Any) -> Any:
 
 
 @intrinsic
+def rounded(_: Any, a: Any) -> Any:
+    """To the nearest whole number; a half goes to the even one."""
+    return a(a), lambda c, builder, s, args: _llvm("rint")(builder, *args)
+
+
+@intrinsic
 def lesser(_: Any, a: Any, b: Any) -> Any:
     """The lower of two; `a` where `b` is NaN."""
     return a(a, a), lambda c, builder, s, args: builder.select(builder.fcmp_ordered(">", *args), args[1], args[0])

@@ -1,6 +1,6 @@
 """What every encoder provides."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +11,11 @@ from snnbench.space import Array, Parameter, Population, Range, Space, Value, Va
 # Takes the next samples, and whether they are the last. Gives one slot for each sample that it can decide: its signed
 # number of spikes, which is -1, 0 or 1 unless the encoder has the parameter BURST.
 Stepper = Callable[[Array, bool], Array]
+# For several channels at once: a stepper whose chunks are (samples, channels), and whose slots are (slots, channels).
+Bank = Callable[[Sequence[Values]], Stepper]
+LiveDecoder = Callable[[Array], Array]  # takes the next slots, and gives their samples
+DELAY = Parameter("delay", "samples of look-ahead", 0, least=0, most=256, integer=True)
+REFRACTORY = Parameter("refractory", "silent samples after each spike or burst", 0, least=0, most=10**6, integer=True)
 BURST = Parameter("burst", "most spikes in one sample", 1, least=1, most=2**15 - 1, integer=True)
 
 
@@ -54,20 +59,30 @@ class Encoder:
     score: Callable[[Array, float, Population], tuple[Array, Array]] | None = None
     signed: bool = False
     delay: Callable[[Values], int] | None = None  # samples of look-ahead; None unless the encoder is causal
+    delay_by: str | None = None  # the parameter that the delay grows with, one for one
     lead: Callable[[Values], int] = lambda values: 0  # slots before sample 0
     usual: Callable[[Array], Values] = lambda signal: {}  # what people use without tuning, where there is a custom
-    # Points to start a search from: (signal, spikes a sample or None, mean squared error or None) -> population
+    # Points to start a search from, similar ones together: (signal, spikes per sample or None, mean squared error or
+    # None) -> population
     guess: Callable[[Array, float | None, float | None], Population] | None = None
     # For the last passes over the whole recording: settings too slow for a search, and a parameter that thins spikes.
     final: Values = field(default_factory=dict)
     dial: str | None = None
+    speed: int = 1  # of its scorer, beside `lsq`'s; a search from a guess takes so many times the evaluations
     # A fast way through many short trials: (their samples end to end (samples, channels), their lengths, values) ->
     # slots of that shape, and the summed squared error. Without it, each trial's channels go through a stepper.
     many: Callable[[Array, Array, Values], tuple[Array, float]] | None = None
+    with_bursts: Values = field(default_factory=dict)  # ranges of parameters that are worth searching only then
+    # For streams: a fast way through channels of one delay, and a decoder that needs no later spikes.
+    bank: Bank | None = None
+    live_decoder: Callable[[Values], LiveDecoder] | None = None
 
     @property
     def bursts(self) -> bool:
         return BURST in self.parameters
+
+    def has(self, *names: str) -> bool:
+        return set(names) <= {parameter.name for parameter in self.parameters}
 
     def space(self, signal: Array, rate: float | None, given: Mapping[str, Value | Range]) -> Space:
         """What is given, and default ranges for the rest. Without a rate, frequencies are in cycles a sample."""
@@ -77,10 +92,26 @@ class Encoder:
         entries = {**self.ranges(signal, rate or 1.0, settled), **settled}
         return Space({p.name: p.check(entries[p.name]) for p in self.parameters})
 
+    def with_defaults(self, values: Values) -> Values:
+        """Stored values lack the parameters that an encoder has gained since. Their defaults change nothing."""
+        return {p.name: p.default for p in self.parameters if p.default is not None} | values
+
     def encode(self, signal: Array, rate: float, values: Values) -> Train:
         """With the signal's own calibration, unless `values` holds one."""
-        values = {**values, **{name: value for name, value in self.calibrate(signal).items() if name not in values}}
+        values = self.with_defaults(
+            {**values, **{name: own for name, own in self.calibrate(signal).items() if name not in values}}
+        )
         return Train.from_dense(self.stepper(values, rate)(signal, True), values, -self.lead(values))
+
+
+def one_channel(bank: Bank) -> Callable[[Values, float], Stepper]:
+    """The `stepper` of an encoder that has a bank."""
+
+    def stepper(values: Values, rate: float) -> Stepper:
+        step = bank([values])
+        return lambda chunk, last: step(np.require(chunk, float, ["C", "W"])[:, None], last)[:, 0]
+
+    return stepper
 
 
 def _check_cutoff(cutoff: float | Range, rate: float | None) -> None:

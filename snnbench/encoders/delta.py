@@ -1,73 +1,75 @@
 """Delta modulation: a baseline moves to the multiple of a threshold that is nearest the signal, one spike a step."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from snnbench.compiled import inner, kernel
 from snnbench.encoders import sf
-from snnbench.encoders.base import BURST, Encoder, Stepper, span
+from snnbench.encoders.base import BURST, REFRACTORY, Encoder, Stepper, one_channel, span
 from snnbench.space import Array, Parameter, Population, Range, Values
 
 USUAL_AFR = 8  # with bursts. The signal then loses next to nothing that a classifier needs
+_SETTINGS = ("threshold", "start", "burst", "refractory")
+_THRESHOLD, _START, _BURST, _REFRACTORY, _LEVEL, _WAIT = range(6)  # the rows of a table with a column for each encoder
+
+
+def _table(values: Population) -> Array:
+    """Encoders at rest. Their level is the sum of their spikes so far."""
+    settings = np.array([values[name] for name in _SETTINGS], float).reshape(len(_SETTINGS), -1)
+    return np.vstack([settings, np.zeros((2, settings.shape[1]))])
 
 
 @inner
-def _burst(sample: float, level: float, threshold: float, start: float, burst: int) -> float:
-    """The signed number of spikes. `level` is the sum of those before."""
-    return min(max(np.rint((sample - start) / threshold) - level, -burst), burst)
+def _step(table: Array, i: int, sample: float) -> float:
+    """The signed number of spikes."""
+    most = table[_BURST, i] if table[_WAIT, i] <= 0 else 0.0
+    count = min(max(np.rint((sample - table[_START, i]) / table[_THRESHOLD, i]) - table[_LEVEL, i], -most), most)
+    table[_LEVEL, i] += count
+    table[_WAIT, i] = table[_REFRACTORY, i] if count else table[_WAIT, i] - 1
+    return count
+
+
+@inner
+def _error(table: Array, i: int, sample: float) -> float:
+    return (sample - (table[_START, i] + table[_THRESHOLD, i] * table[_LEVEL, i])) ** 2
 
 
 @kernel
-def _advance(signal: Array, level: float, threshold: float, start: float, burst: int) -> tuple[Array, float]:
-    spikes = np.empty(len(signal), np.int16)
-    for t in range(len(signal)):
-        spikes[t] = count = _burst(signal[t], level, threshold, start, burst)
-        level += count
-    return spikes, level
+def _advance(table: Array, samples: Array) -> Array:
+    spikes = np.empty(samples.shape, np.int16)
+    for t in range(len(samples)):
+        for i in range(samples.shape[1]):
+            spikes[t, i] = _step(table, i, samples[t, i])
+    return spikes
 
 
 @kernel
-def _score(signal: Array, thresholds: Array, start: float, bursts: Array) -> tuple[Array, Array]:
-    errors, counts, levels = np.zeros((3, len(thresholds)))
+def _score(table: Array, signal: Array) -> tuple[Array, Array]:
+    errors, counts = np.zeros((2, table.shape[1]))
     for sample in signal:
-        for i in range(len(thresholds)):
-            count = _burst(sample, levels[i], thresholds[i], start, bursts[i])
-            levels[i] += count
-            counts[i] += abs(count)
-            errors[i] += (sample - (start + thresholds[i] * levels[i])) ** 2
+        for i in range(len(errors)):
+            counts[i] += abs(_step(table, i, sample))
+            errors[i] += _error(table, i, sample)
     return errors, counts
 
 
 @kernel
-def _many(signals: Array, lengths: Array, threshold: float, start: float, burst: int) -> tuple[Array, float]:
+def _many(table: Array, signals: Array, lengths: Array) -> tuple[Array, float]:
     spikes, error, first = np.empty(signals.shape, np.int16), 0.0, 0
     for length in lengths:
         for channel in range(signals.shape[1]):
-            level = 0.0
+            table[_LEVEL, 0], table[_WAIT, 0] = 0, 0
             for t in range(first, first + length):
-                spikes[t, channel] = count = _burst(signals[t, channel], level, threshold, start, burst)
-                level += count
-                error += (signals[t, channel] - (start + threshold * level)) ** 2
+                spikes[t, channel] = _step(table, 0, signals[t, channel])
+                error += _error(table, 0, signals[t, channel])
         first += length
     return spikes, error
 
 
-def many(signals: Array, lengths: Array, values: Values) -> tuple[Array, float]:
-    return _many(np.ascontiguousarray(signals), lengths, values["threshold"], values["start"], values["burst"])
-
-
-def score(signal: Array, rate: float, population: Population) -> tuple[Array, Array]:
-    return _score(signal, population["threshold"], population["start"][0], population["burst"])
-
-
-def stepper(values: Values, rate: float) -> Stepper:
-    level = 0.0
-
-    def step(chunk: Array, last: bool) -> Array:
-        nonlocal level
-        spikes, level = _advance(chunk, level, values["threshold"], values["start"], values["burst"])
-        return spikes
-
-    return step
+def bank(channels: Sequence[Values]) -> Stepper:
+    table = np.hstack([_table(values) for values in channels])
+    return lambda chunk, last: _advance(table, chunk)
 
 
 def ranges(signal: Array, rate: float, given: Values) -> dict[str, Range]:
@@ -81,14 +83,16 @@ def usual(signal: Array) -> Values:
 ENCODER = Encoder(
     "delta",
     "Delta modulation, with several spikes in a sample if asked",
-    (Parameter("threshold", "the step, in the signal's units", positive=True), BURST),
+    (Parameter("threshold", "the step, in the signal's units", positive=True), BURST, REFRACTORY),
     ranges,
     sf.calibrate,
-    stepper,
+    one_channel(bank),
     sf.decode,
-    score,
+    lambda signal, rate, population: _score(_table(population), signal),
     usual=usual,
     signed=True,
-    many=many,
+    many=lambda signals, lengths, values: _many(_table(values), np.ascontiguousarray(signals), lengths),
     delay=lambda values: 0,
+    bank=bank,
+    live_decoder=sf.live_decoder,
 )

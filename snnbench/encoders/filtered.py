@@ -45,7 +45,7 @@ class FilterCode:
         self, name: str, about: str, parameters: tuple[Parameter, ...], ranges: Callable[..., Mapping[str, Range]]
     ) -> Encoder:
         parts = ranges, _calibrate, self.stepper, self.decode, self.score
-        return Encoder(name, about, parameters, *parts, delay=self.delay, lead=self.lead)
+        return Encoder(name, about, parameters, *parts, delay=self.delay, delay_by="filter_size", lead=self.lead)
 
     def delay(self, values: Values) -> int:
         return int(values["filter_size"] - (self.mode != TOOLBOX))

@@ -6,39 +6,64 @@ coefficients, so that any values make a stable filter. `beam.py` finds the spike
 
 import numpy as np
 
+from snnbench.compiled.filters import ORDER, filter_of, run_filter
+from snnbench.compiled.lanes import LANES
 from snnbench.encoders import beam, spectrum
-from snnbench.encoders.base import Encoder, Stepper, Train, center, span
+from snnbench.encoders.base import BURST, REFRACTORY, Encoder, LiveDecoder, Stepper, Train, center, span
 from snnbench.space import Array, Parameter, Population, Range, Values
 
-ANGLES = [f"{letter}{index + 1}" for letter in "ab" for index in range(beam.ORDER)]
-PARAMETERS = (
+ANGLES = [f"{letter}{index + 1}" for letter in "ab" for index in range(ORDER)]
+FILTER = (
     *(
         Parameter(name, f"shapes the filter's {'poles' if 'a' in name else 'zeros'}", least=-10, most=10)
         for name in ANGLES
     ),
     Parameter("gain", "the filter's first tap, in the signal's units", positive=True),
     Parameter("penalty", "the squared error that a spike must save", positive=True),
-    Parameter(
-        "beam", "trains that the search keeps; encode ends with 32", 4, least=1, most=beam.MOST_PATHS, integer=True
-    ),
+)
+SMOOTHING = Parameter(
+    "smoothing", "the weight of a squared spike count in the look ahead, over the penalty", 1, positive=True
+)
+SMOOTHING_RANGE = Range(1e-4, 10, log=True)
+BEAM = Parameter(
+    "beam", "trains that the search keeps; encode ends with 32", 4, least=1, most=beam.MOST_PATHS, integer=True
 )
 
 
-def _candidates(values: Population) -> Array:
-    return np.ascontiguousarray(np.array([values[parameter.name] for parameter in PARAMETERS], dtype=float).T)
+def candidates(values: Population, own: str = BEAM.name) -> Array:
+    """The kernels' columns: (candidates, columns) for a population, and (columns,) for values."""
+    names = [*(parameter.name for parameter in (*FILTER, SMOOTHING, BURST, REFRACTORY)), own]
+    return np.ascontiguousarray(np.array([values[name] for name in names], dtype=float).T)
 
 
 def score(signal: Array, rate: float, population: Population) -> tuple[Array, Array]:
-    return beam.score_candidates(signal - population["offset"][0], _candidates(population))
+    return beam.score_candidates(signal - population["offset"][0], candidates(population))
 
 
 def stepper(values: Values, rate: float) -> Stepper:
-    return lambda signal, last: beam.find_spikes(signal - values["offset"], _candidates(values))
+    return lambda signal, last: beam.find_spikes(signal - values["offset"], candidates(values))
+
+
+def live_decoder(values: Values) -> LiveDecoder:
+    """With a `drift`, the baseline takes over that share of the filter's output at each sample."""
+    b, a = filter_of(np.array([values[parameter.name] for parameter in FILTER], float))
+    state, drift, baseline = np.zeros(LANES), values.get("drift", 0), values["offset"]
+
+    def rebuild(slots: Array) -> Array:
+        nonlocal baseline
+        signal = slots.astype(float)
+        run_filter(b, a, signal, 0, 1, state)
+        if not drift:
+            return baseline + signal
+        baselines = np.cumsum(np.r_[baseline, drift * signal])
+        baseline = baselines[-1]
+        return baselines[:-1] + signal
+
+    return rebuild
 
 
 def decode(train: Train, length: int, rate: float) -> Array:
-    spikes = train.dense(-beam.LEAD, length).astype(np.int8)
-    return train.parameters["offset"] + beam.rebuild(spikes, _candidates(train.parameters))
+    return live_decoder(train.parameters)(train.dense(-beam.LEAD, length))[beam.LEAD :]
 
 
 def ranges(signal: Array, rate: float, given: Values) -> dict[str, Range]:
@@ -68,13 +93,13 @@ def guess(signal: Array, afr: float | None, error: float | None) -> Population:
         for gain in (0.5, 0.7, 1, 1.4, 2, 4)
         for price in (0.3, 0.7, 1, 1.4, 2, 5)
     ]
-    return dict(zip([*ANGLES, "gain", "penalty"], np.array(rows).T, strict=True))
+    return dict(zip([*ANGLES, "gain", "penalty"], np.array(rows).T, strict=True)) | {"smoothing": np.ones(len(rows))}
 
 
 ENCODER = Encoder(
     "lsq",
     "Least-squares spikes through a filter fitted to the signal",
-    PARAMETERS,
+    (*FILTER, SMOOTHING, BURST, REFRACTORY, BEAM),
     ranges,
     calibrate,
     stepper,
@@ -85,4 +110,5 @@ ENCODER = Encoder(
     guess=guess,
     final={"beam": 32},
     dial="penalty",
+    with_bursts={"smoothing": SMOOTHING_RANGE},
 )

@@ -83,4 +83,5 @@ ENCODER = Encoder(
     usual=lambda signal: {"threshold": 0.05 * span(signal), "window": 8},
     signed=True,
     delay=lambda values: int(values["window"]),  # at the start only
+    delay_by="window",
 )

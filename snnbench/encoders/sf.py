@@ -1,49 +1,64 @@
 """Step-forward: a baseline follows the signal, one threshold for each signed spike."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from snnbench.compiled import kernel
-from snnbench.compiled.staircase import staircase, staircase_score
-from snnbench.encoders.base import Encoder, Stepper, Train, span
+from snnbench.compiled.staircase import staircase_score
+from snnbench.encoders.base import Encoder, LiveDecoder, Stepper, Train, one_channel, span
 from snnbench.space import Array, Parameter, Population, Range, Values
 
 
 @kernel
-def _advance(signal: Array, threshold: float, baseline: float) -> tuple[Array, float]:
-    spikes = np.empty(len(signal), np.int8)
-    for t in range(len(signal)):
-        spikes[t] = np.int8(signal[t] > baseline + threshold) - np.int8(signal[t] < baseline - threshold)
-        baseline += spikes[t] * threshold
-    return spikes, baseline
+def _advance(samples: Array, thresholds: Array, baselines: Array) -> Array:
+    """For samples (samples, channels). The baselines move in place."""
+    spikes = np.empty(samples.shape, np.int16)
+    for first in range(0, len(samples), 64):  # few enough to stay in the cache while the channels take turns
+        for i, threshold in enumerate(thresholds):
+            baseline = baselines[i]
+            for t in range(first, min(first + 64, len(samples))):
+                spikes[t, i] = np.int8(samples[t, i] > baseline + threshold) - np.int8(
+                    samples[t, i] < baseline - threshold
+                )
+                baseline += spikes[t, i] * threshold
+            baselines[i] = baseline
+    return spikes
 
 
 @kernel
 def _score(signal: Array, thresholds: Array, start: float) -> tuple[Array, Array]:
     errors, counts = np.empty(len(thresholds)), np.empty(len(thresholds))
     for i, threshold in enumerate(thresholds):
-        spikes = _advance(signal, threshold, start)[0]
+        spikes = _advance(signal.reshape(-1, 1), thresholds[i : i + 1], np.full(1, start)).ravel()
         errors[i], counts[i] = staircase_score(signal, spikes, start + threshold * spikes[0], threshold)
     return errors, counts
 
 
 def score(signal: Array, rate: float, population: Population) -> tuple[Array, Array]:
-    return _score(signal, population["threshold"], population["start"][0])
+    return _score(np.ascontiguousarray(signal), population["threshold"].astype(float), population["start"][0])
 
 
-def stepper(values: Values, rate: float) -> Stepper:
-    baseline = values["start"]
+def bank(channels: Sequence[Values]) -> Stepper:
+    thresholds, baselines = (np.array([values[name] for values in channels], float) for name in ("threshold", "start"))
+    return lambda chunk, last: _advance(chunk, thresholds, baselines)
 
-    def step(chunk: Array, last: bool) -> Array:
-        nonlocal baseline
-        spikes, baseline = _advance(chunk, values["threshold"], baseline)
-        return spikes
 
-    return step
+def live_decoder(values: Values) -> LiveDecoder:
+    level = 0.0
+
+    def rebuild(slots: Array) -> Array:
+        nonlocal level
+        levels = level + np.cumsum(slots)
+        level += slots.sum()
+        return values["start"] + values["threshold"] * levels
+
+    return rebuild
 
 
 def decode(train: Train, length: int, rate: float) -> Array:
     # Sample 0 spikes only in a stream whose start was calibrated on another signal, and then that spike counts.
-    return staircase(train.dense(-1, length), train.parameters["start"], train.parameters["threshold"])[1:]
+    return live_decoder(train.parameters)(train.dense(0, length))
 
 
 def ranges(signal: Array, rate: float, given: Values) -> dict[str, Range]:
@@ -60,10 +75,12 @@ ENCODER = Encoder(
     (Parameter("threshold", "the step, in the signal's units", positive=True),),
     ranges,
     calibrate,
-    stepper,
+    one_channel(bank),
     decode,
     score,
     usual=lambda signal: {"threshold": 0.05 * span(signal)},
     signed=True,
     delay=lambda values: 0,
+    bank=bank,
+    live_decoder=live_decoder,
 )

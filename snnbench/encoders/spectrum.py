@@ -7,12 +7,12 @@ of that level at the others. So the decoder's filter should have the signal's sp
 import numpy as np
 
 from snnbench.compiled import kernel
-from snnbench.encoders.beam import ORDER, polynomial
+from snnbench.compiled.filters import ORDER, polynomial
 from snnbench.space import Array
 
 BANDS = 64
 EFFICIENCY = 0.85  # the share of a spike train's entropy that the beam search turns into fidelity
-_RATES = np.geomspace(1e-4, 2 / 3, 200)  # spikes a sample
+_RATES = np.geomspace(1e-4, 2 / 3, 200)  # spikes per sample
 _BITS = -EFFICIENCY * (_RATES * np.log2(_RATES / 2) + (1 - _RATES) * np.log2(1 - _RATES))
 
 
@@ -27,7 +27,7 @@ def bands(signal: Array) -> tuple[Array, Array, Array]:
 
 
 def water_level(power: Array, shares: Array, afr: float | None, error: float | None) -> tuple[float, float]:
-    """The level, and the spikes a sample that it takes, for a budget of spikes or else a mean squared error."""
+    """The level, and the spikes per sample that it takes, for a budget of spikes or else a mean squared error."""
     levels = np.geomspace(1e-9, power.max(), 400)[:, None]
     rates = np.interp(np.maximum(np.log2(power / levels) / 2, 0) @ shares, _BITS, _RATES)
     allowed = rates <= max(afr, _RATES[0]) if afr else np.minimum(power, levels) @ shares >= (error or 0) / 1.3

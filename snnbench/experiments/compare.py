@@ -33,7 +33,7 @@ class CompareConfig(TuningSettings):
         DEFAULT_AFR, gt=0, description="the largest of the default budgets"
     )
     budgets: Annotated[Several[Annotated[float, Field(gt=0)]] | None, Role.MORE_RUNS] = Field(
-        None, min_length=1, description="most spikes a sample; by default 0.1, 0.3, 0.6 and 1 times max_afr"
+        None, min_length=1, description="most spikes per sample; by default 0.1, 0.3, 0.6 and 1 times max_afr"
     )
 
 
@@ -60,9 +60,12 @@ def _tuned(selection: Selection, seed: int | None) -> Outcome:
     return replace(outcome, parameters=traits | outcome.parameters, details=details, arrays={})
 
 
-def _budgets(config: CompareConfig) -> list[float]:
-    budgets = sorted(set(config.budgets or [config.max_afr * share for share in SHARES]))
-    if config.budgets and config.max_afr not in (DEFAULT_AFR, budgets[-1]):
+def _budgets(config: CompareConfig, rates: set[float | None]) -> list[float]:
+    if config.max_rate and (len(rates) > 1 or config.max_afr != DEFAULT_AFR):
+        raise InputError("max_rate stands in for max_afr, and needs channels of one sampling rate. Give max_afr alone.")
+    largest = config.afr_limit(rates.pop()) or config.max_afr
+    budgets = sorted(set(config.budgets or [largest * share for share in SHARES]))
+    if config.budgets and largest not in (DEFAULT_AFR, budgets[-1]):
         raise InputError("max_afr only sets the default budgets. Give one of the two.")
     if len({f"{budget:.4g}" for budget in budgets}) < len(budgets):
         raise InputError("budgets must differ in their first four digits.")
@@ -70,8 +73,10 @@ def _budgets(config: CompareConfig) -> list[float]:
 
 
 def plan(config: CompareConfig) -> Plan:
-    signals, budgets = open_signals(config.signals, config.causal), _budgets(config)
-    choices = config.encoders or [EncoderChoice(name=e.name) for e in ENCODERS.values() if e.delay or not config.causal]
+    signals = open_signals(config.signals, config.causal)
+    budgets = _budgets(config, {channel.rate for channel in signals.channels})
+    choices = config.encoders or [EncoderChoice(name=e.name) for e in ENCODERS.values() if not config.unfit(e)]
+    choices = choices or [EncoderChoice()]  # which then says what rules them all out
     distinct("encoder", (choice.name for choice in choices), "List it once.")
     config.check_burst(choices)
     for choice in choices:

@@ -26,7 +26,7 @@ from snnbench.space import Values
 
 class EncodeSettings(TuningSettings):
     encoder: EncoderChoice = Field(EncoderChoice(), description="a number fixes a parameter; a range searches it")
-    max_afr: float | None = Field(None, gt=0, description="most spikes a sample; 1/3 wherever a parameter is tuned")
+    max_afr: float | None = Field(None, gt=0, description="most spikes per sample; 1/3 wherever a parameter is tuned")
     min_snr: float | None = Field(None, description="use the fewest spikes that reach this SNR about the mean, in dB")
     shared: bool = Field(False, description="one encoder and one set of parameters for all channels and files")
 
@@ -36,6 +36,10 @@ class EncodeConfig(EncodeSettings):
     parameters_from: ConfigPath | None = Field(
         None, description="an earlier result, whose parameters are used as they are"
     )
+
+
+def _goal(settings: EncodeSettings, channel: Channel) -> Goal:
+    return Goal(settings.objective, settings.afr_limit(channel.rate) or settings.max_afr, settings.min_snr)
 
 
 def _selected(selection: Selection, channel: Channel, seed: int | None) -> Outcome:
@@ -52,12 +56,12 @@ def _reused(
     return outcome
 
 
-def _selecting_runs(settings: EncodeSettings, goal: Goal, channels: list[Channel]) -> list[Run]:
+def _selecting_runs(settings: EncodeSettings, channels: list[Channel]) -> list[Run]:
     if settings.shared and len({channel.rate for channel in channels}) > 1:
         raise InputError("channels at different rates cannot share parameters. Choose some with --channel.")
     runs = []
     for group in [channels] if settings.shared else [[channel] for channel in channels]:
-        selection = Selection(group, settings.encoder, goal, settings)
+        selection = Selection(group, settings.encoder, _goal(settings, group[0]), settings)
         seed = selection.seed
         for channel in group:
             key = Key(channel.name, settings.encoder.name, 0)
@@ -65,34 +69,34 @@ def _selecting_runs(settings: EncodeSettings, goal: Goal, channels: list[Channel
     return runs
 
 
-def _reusing_runs(settings: EncodeSettings, goal: Goal, signals: Signals, earlier: Encoding) -> list[Run]:
+def _reusing_runs(settings: EncodeSettings, signals: Signals, earlier: Encoding) -> list[Run]:
     tunes = settings.shared or settings.min_snr is not None or settings.optimizer or settings.evaluations
-    if tunes or settings.burst > 1 or settings.encoder != EncoderChoice():
+    if tunes or settings.burst > 1 or settings.refractory or settings.encoder != EncoderChoice():
         raise InputError(
-            "earlier parameters are used as they are, so drop --encoder, --param, --burst, --shared, --min-snr, "
-            "--optimizer and --evaluations."
+            "earlier parameters are used as they are, so drop --encoder, --param, --burst, --refractory, --shared, "
+            "--min-snr, --optimizer and --evaluations."
         )
     runs = []
     for channel in signals.channels:
         with located(signals.places[channel.name]):
             encoder, values = earlier_values(channel, earlier)
-            EncoderChoice(name=encoder.name).encoders(settings.causal)  # refuses one that is not causal, if asked
-        work = partial(_reused, channel, encoder, values, goal, settings)
+            if reason := settings.unfit(encoder, values):
+                raise InputError(reason)
+        work = partial(_reused, channel, encoder, values, _goal(settings, channel), settings)
         runs.append(Run(Key(channel.name, settings.encoder.name, 0), work, seed=None))
     return runs
 
 
 def plan_channels(settings: EncodeSettings, signals: Signals, earlier: Encoding | None = None) -> Plan:
     choice = settings.encoder
-    if not earlier and choice.is_tuned(settings.causal) and settings.min_snr is None:
+    if settings.max_rate and settings.max_afr:
+        raise InputError("max_rate and max_afr are two ways to give one budget. Keep one.")
+    if not (earlier or settings.max_rate) and settings.is_tuned(choice) and settings.min_snr is None:
         settings = settings.model_copy(update={"max_afr": settings.max_afr or DEFAULT_AFR})
     goal = Goal(settings.objective, settings.max_afr, settings.min_snr)
     settings.check_burst([choice])
     fingerprints = signals.survey(settings.candidates(choice)).fingerprints
-    if earlier:
-        runs = _reusing_runs(settings, goal, signals, earlier)
-    else:
-        runs = _selecting_runs(settings, goal, signals.channels)
+    runs = _reusing_runs(settings, signals, earlier) if earlier else _selecting_runs(settings, signals.channels)
     return settings.recorded_in(
         Plan("encode", runs, goal.metric, goal.maximize, {choice.name: {}}, fingerprints, signals.inputs)
     )

@@ -36,7 +36,7 @@ class OptimizeConfig(Experiment):
     )
     encoder: EncoderConfig | None = Field(None, description="a number fixes a parameter; a range searches it (bsa)")
     objective: Objective | None = Field(None, description="the signal metric to optimise (snr_centered)")
-    max_afr: float | None = Field(None, gt=0, description="most spikes a sample; by default no limit")
+    max_afr: float | None = Field(None, gt=0, description="most spikes per sample; by default no limit")
     min_snr: float | None = Field(None, description="seek the fewest spikes that reach this SNR about the mean, in dB")
     optimizers: Annotated[Several[TunableOptimizer], Role.METHODS] = Field(
         [TunableOptimizer(name=name) for name in ("de", "ga", "pso")],

@@ -40,21 +40,24 @@ def _delay(encoder: EncoderResult) -> str:
 
 
 def _table(summary: CompareSummary, results: Results) -> TableBlock:
+    is_spread = len(summary.curves) > 1
+    beside = ["s.d.", "used"] if is_spread else ["used"]
     rows: list[list[Cell]] = []
     for encoder in summary.encoders:
-        cells: list[Cell] = [
-            "flat" if flat else score for score, flat in zip(encoder.scores, encoder.flat, strict=True)
-        ]
+        cells: list[Cell] = []
+        for score, spread, rate, flat in zip(encoder.scores, encoder.spreads, encoder.rates, encoder.flat, strict=True):
+            cells += ["flat" if flat else score, *([None if flat else spread] if is_spread else []), f"{rate:.3f}"]
         signed, causal = ("yes" if trait else "no" for trait in (encoder.signed, encoder.delays))
         rows.append([encoder.name, *cells, signed, causal, _delay(encoder)])
-    best = best_in_columns(rows, dict.fromkeys(range(1, len(summary.budgets) + 1), results.maximize))
-    over = f", mean of {len(summary.curves)} channels" if len(summary.curves) > 1 else ""
-    header = ["encoder", *(f"{budget:.3g}" for budget in summary.budgets), "signed", "causal", "delay (samples)"]
-    return TableBlock(f"{labelled(results.metric)} at each budget of spikes a sample{over}", header, rows, best)
+    budgets = [name for budget in summary.budgets for name in (f"{budget:.3g}", *beside)]
+    best = best_in_columns(rows, dict.fromkeys(range(1, len(budgets) + 1, 1 + len(beside)), results.maximize))
+    over = f": mean and s.d. of {len(summary.curves)} channels" if is_spread else ""
+    title = f"{labelled(results.metric)} at each budget of spikes per sample, with the spikes used{over}"
+    return TableBlock(title, ["encoder", *budgets, "signed", "causal", "delay (samples)"], rows, best)
 
 
 def _finding(summary: CompareSummary) -> Finding:
-    ranked, at = summary.ranked, f"At {summary.budgets[-1]:.3g} spikes a sample"
+    ranked, at = summary.ranked, f"At {summary.budgets[-1]:.3g} spikes per sample"
     if not ranked:
         return Finding(f"{at}, no encoder is better than a flat line.")
     live = next((encoder for encoder in ranked if encoder.delays), ranked[0])
@@ -65,7 +68,7 @@ def _finding(summary: CompareSummary) -> Finding:
 def _draw_curves(summary: CompareSummary, metric: str, figure: Figure) -> None:
     views = summary.curves
     if len(views) > MOST_PANELS:
-        views = {f"mean of {len(views)} channels": summary.mean_curves}
+        views = {f"mean and range of {len(views)} channels": summary.mean_curves}
     drawn = [encoder for encoder in summary.encoders if not all(encoder.flat)] or summary.encoders
     clipping = ", artefacts clipped" if summary.remarks.clipped else ""
     axes = panels(figure, len(views), height=3.4)
@@ -74,7 +77,9 @@ def _draw_curves(summary: CompareSummary, metric: str, figure: Figure) -> None:
             style: Style = line_style(index) | {"marker": marker(index), "markersize": 4.5}
             if encoder.delays is None:
                 style["markerfacecolor"] = "white"
-            axis.plot(curves[encoder.name].rates, curves[encoder.name].scores, gid=encoder.name, **style)
-        axis.set(title=title + clipping, xlabel="spikes a sample", ylabel=labelled(metric))
+            curve = curves[encoder.name]
+            axis.plot(curve.rates, curve.scores, gid=encoder.name, **style)
+            axis.fill_between(curve.rates, curve.lowest, curve.highest, color=style["color"], alpha=0.12, linewidth=0)
+        axis.set(title=title + clipping, xlabel="spikes per sample", ylabel=labelled(metric))
         axis.set_xlim(left=0)
     legend(figure, axes)

@@ -12,6 +12,8 @@ from snnbench.signal_encoding.goal import Goal
 from snnbench.signal_encoding.outcome import EncodingDetails
 from snnbench.summaries.encode import EncodeSummary, summarize_encoding
 
+_IDLE = (("smoothing", 1), ("burst", 1), ("refractory", 0))  # values that change nothing
+
 
 def blocks(results: Results) -> list[Block]:
     found: list[Block] = []
@@ -28,13 +30,19 @@ def blocks(results: Results) -> list[Block]:
 
 def _parameters(outcome: Outcome) -> str:
     """The twelve that shape an lsq filter say little to the eye; runs.csv has them."""
-    shown = {name: value for name, value in outcome.parameters.items() if not re.fullmatch(r"encoder|[ab]\d", name)}
+    shown = {
+        name: value
+        for name, value in outcome.parameters.items()
+        if not re.fullmatch(r"encoder|[ab]\d", name) and (name, value) not in _IDLE
+    }
     return " ".join(f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v}" for k, v in shown.items())
 
 
 def _table(records: list[Record], goal: Goal, variant: str) -> TableBlock:
-    wanted = dict.fromkeys(["snr_centered", "snr_quiet", goal.objective, "snr", "rmse", "afr", "clipped"])
-    metrics = [name for name in wanted if name in records[0].outcome.metrics]
+    wanted = dict.fromkeys(
+        ["snr_centered", "snr_quiet", goal.objective, "snr", "rmse", "afr", "spike_rate", "peak_rate", "clipped"]
+    )
+    metrics = [name for name in wanted if any(name in record.outcome.metrics for record in records)]
     rows = [
         [r.key.problem, EncodingDetails.of(r).encoder, *map(r.outcome.metrics.get, metrics), _parameters(r.outcome)]
         for r in records
@@ -50,7 +58,8 @@ def _finding(summary: EncodeSummary, variant: str) -> Finding:
     if snr and snr.n > 1:
         fidelity += f" (median of {snr.n} channels; {snr.worst:.2f} to {snr.best:.2f})"
     clipping = ", with artefacts clipped" if summary.remarks.clipped else ""
-    return Finding(f"{fidelity}, at {summary.afr:.3f} spikes a sample{clipping}{variant}.")
+    peak = "" if summary.peak_rate is None else f" ({summary.peak_rate:.0f} in a channel's busiest second)"
+    return Finding(f"{fidelity}, at {summary.afr:.3f} spikes per sample{peak}{clipping}{variant}.")
 
 
 def _notes(summary: EncodeSummary) -> list[str]:

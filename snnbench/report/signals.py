@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from snnbench.errors import listed
-from snnbench.report.figures import legend, line_style
+from snnbench.report.figures import COLORS, legend, line_style
 from snnbench.runner.plan import Record
 from snnbench.signal_encoding.outcome import EncodingDetails, Preview
 from snnbench.summaries.signals import Remarks
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MOST_SIGNALS = 4
 UNITS = dict.fromkeys(["snr", "snr_centered", "snr_shifted", "snr_quiet"], "dB") | {"smape": "%", "smape_shifted": "%"}
+UNITS |= {"spike_rate": "Hz", "peak_rate": "Hz"}
 
 
 def labelled(metric: str) -> str:
@@ -47,29 +49,51 @@ def signal_notes(remarks: Remarks) -> list[str]:
 
 
 def draw_reconstructions(figure: Figure, problems: dict[str, dict[str, Record]]) -> None:
-    """For each problem, its signal with each method's reconstruction, above the methods' spikes."""
+    """For each problem: an overview if it is long; a stretch with each method's reconstruction; and their spikes."""
     shown = list(problems.items())[:MOST_SIGNALS]
-    trains = max(len(records) for _, records in shown)
-    figure.set_size_inches(10, (2.2 + 0.25 * trains) * len(shown) + 0.8)
-    axes = figure.subplots(2 * len(shown), height_ratios=[2, 0.3 * trains] * len(shown))
-    for (problem, records), top, raster in zip(shown, axes[::2], axes[1::2], strict=True):
-        for index, (method, record) in enumerate(records.items()):
-            details, style = EncodingDetails.of(record), line_style(index)
-            signal, rebuilt, spikes = Preview.of(record.outcome)
-            time = (details.start + np.arange(len(signal))) / (details.rate or 1)
-            if index == 0:
-                top.plot(time, signal, color="0.65", linewidth=1.4, gid="signal")
-            top.plot(time, rebuilt, linewidth=0.9, gid=f"decoded, {method}" if len(records) > 1 else "decoded", **style)
-            for sign in (1, -1):
-                raster.vlines(
-                    time[sign * spikes > 0], -index, -index + 0.42 * sign, color=style["color"], linewidth=0.5
-                )
-        part = f", first {len(signal)} of {details.length} samples" if len(signal) < details.length else ""
-        clipping = ", artefacts clipped" if details.artefacts else ""
-        trials = ", trials end to end" if details.trials else ""
-        top.set(title=problem + trials + part + clipping, ylabel=details.unit, xlim=(time[0], time[-1]))
-        top.tick_params(labelbottom=False)
-        raster.set(xlim=top.get_xlim(), ylim=(0.5 - len(records), 0.5))
-        raster.set_yticks(-np.arange(len(records)), list(records) if len(records) > 1 else ["spikes"])
+    heights = [
+        [*([0.7] if "overview" in next(iter(records.values())).outcome.arrays else []), 1.8, 0.3 * len(records)]
+        for _, records in shown
+    ]
+    figure.set_size_inches(7.2, sum(sum(own) + 0.25 * len(own) for own in heights) + 0.7)
+    axes = list(figure.subplots(sum(map(len, heights)), height_ratios=[height for own in heights for height in own]))
+    rest = iter(axes)
+    for (problem, records), own in zip(shown, heights, strict=True):
+        *overview, top, raster = (next(rest) for _ in own)
+        first = next(iter(records.values()))
+        details = EncodingDetails.of(first)
+        _draw_stretch(top, raster, records)
+        for axis in overview:
+            _draw_overview(axis, first, top.get_xlim())
+        remarks = [
+            *(["trials end to end"] if details.trials else []),
+            *(["artefacts clipped"] if details.artefacts else []),
+        ]
+        [*overview, top][0].set_title(", ".join([problem, *remarks]))
     axes[-1].set_xlabel("time (s)" if details.rate else "sample")
-    legend(figure, list(axes))
+    legend(figure, axes)
+
+
+def _draw_overview(axis: Axes, record: Record, stretch: tuple[float, float]) -> None:
+    details, (signal, rebuilt) = EncodingDetails.of(record), record.outcome.arrays["overview"]
+    time = (details.start + np.linspace(0, details.length, signal.shape[1])) / (details.rate or 1)
+    axis.fill_between(time, *signal, color="0.65", linewidth=0.8)
+    axis.fill_between(time, *rebuilt, color=line_style(0)["color"], alpha=0.5, linewidth=0.4)
+    axis.axvspan(*stretch, color=COLORS[4], alpha=0.4, linewidth=1.5, zorder=0)
+    axis.set(xlim=(time[0], time[-1]), ylabel="whole")
+
+
+def _draw_stretch(top: Axes, raster: Axes, records: dict[str, Record]) -> None:
+    for index, (method, record) in enumerate(records.items()):
+        details, style = EncodingDetails.of(record), line_style(index)
+        signal, rebuilt, spikes = Preview.of(record.outcome)
+        time = (details.start + details.preview_start + np.arange(len(signal))) / (details.rate or 1)
+        if index == 0:
+            top.plot(time, signal, color="0.65", linewidth=1.4, gid="signal")
+        top.plot(time, rebuilt, linewidth=0.8, gid=f"decoded, {method}" if len(records) > 1 else "decoded", **style)
+        heights = 0.42 * np.sign(spikes) * np.sqrt(np.abs(spikes) / max(np.abs(spikes).max(), 1))  # a burst is taller
+        raster.vlines(time[spikes != 0], -index, heights[spikes != 0] - index, color=style["color"], linewidth=0.5)
+    top.set(ylabel=details.unit, xlim=(time[0], time[-1]))
+    top.tick_params(labelbottom=False)
+    raster.set(xlim=top.get_xlim(), ylim=(0.5 - len(records), 0.5))
+    raster.set_yticks(-np.arange(len(records)), list(records) if len(records) > 1 else ["spikes"])

@@ -7,8 +7,9 @@ import numpy as np
 
 from snnbench.signal_encoding.goal import Fidelity, Goal
 from snnbench.signal_encoding.scorer import Scorer
-from snnbench.space import Range, Values, alone
+from snnbench.space import Array, Range, Values, alone
 
+STIFFNESS = 10  # dB for a squared excess
 PASSES = 12
 CLOSE = 0.004  # an excess that is as good as none
 ENOUGH_SAMPLES = (
@@ -19,6 +20,31 @@ ENOUGH_SAMPLES = (
 class _Setting(NamedTuple):
     position: float  # the dial's logarithm
     excess: float  # of spikes, or of SNR, over the limit; a higher dial lowers it
+
+
+class Merit:
+    """What a search maximises where a dial will meet the limit afterwards: the SNR less a price for spikes.
+
+    Under the limit itself, half of a search's candidates tell it nothing but that they break it. This augmented
+    Lagrangian needs about a third of the evaluations. The price follows the search, so that it stays near the limit.
+    """
+
+    def __init__(self, goal: Goal) -> None:
+        self._goal, self._price = goal, 5.0  # dB for e times the spikes
+
+    def __call__(self, fidelity: Fidelity) -> Array:
+        excess = _excess(fidelity, self._goal)
+        if self._goal.min_snr is None:
+            excess = np.maximum(excess, -self._price / (2 * STIFFNESS))  # a budget need not be used up
+            merit = fidelity.score - self._price * excess
+        else:
+            merit = fidelity.snr - self._price * np.log(np.maximum(fidelity.afr, 1e-9))
+        merit = merit - STIFFNESS * np.square(excess)
+        return np.nan_to_num(merit, nan=-1e9, posinf=1e9, neginf=-1e9)
+
+    def follow(self, generation: Fidelity) -> None:
+        best = np.argsort(-self(generation))[: len(generation.afr) // 4 + 1]
+        self._price = float(np.clip(self._price + 5 * _excess(generation, self._goal)[best].mean(), 0, 15))
 
 
 def turn_dial(scorer: Scorer, values: Values, limits: Range, goal: Goal) -> list[tuple[Values, Fidelity]]:
@@ -32,7 +58,7 @@ def turn_dial(scorer: Scorer, values: Values, limits: Range, goal: Goal) -> list
         values = values | {dial: min(max(math.exp(position), limits.min), limits.max)}
         fidelity = scorer(alone(values))
         tried.append((values, fidelity))
-        latest = _Setting(position, _excess(fidelity, goal))
+        latest = _Setting(position, float(_excess(fidelity, goal)[0]))
         if latest.excess > 0:
             above = latest
         else:
@@ -51,8 +77,8 @@ def turn_dial(scorer: Scorer, values: Values, limits: Range, goal: Goal) -> list
     return tried
 
 
-def _excess(fidelity: Fidelity, goal: Goal) -> float:
+def _excess(fidelity: Fidelity, goal: Goal) -> Array:
     """In units that the dial's logarithm moves about one for one."""
     if goal.min_snr is None:
-        return math.log(max(fidelity.afr[0], 1e-9) / (goal.max_afr or 1))
-    return float(np.nan_to_num(fidelity.snr[0] - goal.min_snr, nan=-30).clip(-30, 30)) / 4
+        return np.log(np.maximum(fidelity.afr, 1e-9) / (goal.max_afr or 1))
+    return np.nan_to_num(fidelity.snr - goal.min_snr, nan=-30).clip(-30, 30) / 4

@@ -9,7 +9,7 @@ import numpy as np
 from snnbench.config.methods import OptimizerConfig
 from snnbench.encoders.base import Encoder
 from snnbench.optimizers.loop import Problem
-from snnbench.signal_encoding.dial import turn_dial
+from snnbench.signal_encoding.dial import Merit, turn_dial
 from snnbench.signal_encoding.goal import Fidelity, Goal
 from snnbench.signal_encoding.scorer import Scorer
 from snnbench.space import Array, Range, Space, Trace, Value, Values, alone
@@ -17,6 +17,8 @@ from snnbench.space import Array, Range, Space, Trace, Value, Values, alone
 EXCERPT = 6144, 32_768  # an evaluation sees two fifths of the samples, within these limits
 SIGNALS = 8, 48  # that a search for shared parameters sees: more if they are short
 START_WIDTH = 0.025  # of each range, on either side of an encoder's best guess
+RACE = 4000  # evaluations from which on a search first tries several starts, since filters have local optima
+RACERS = 4
 FINALISTS = 24
 
 
@@ -39,8 +41,10 @@ class SearchEffort:
 
     def settled(self, encoder: Encoder, space: Space, samples: int) -> tuple[OptimizerConfig, int]:
         if encoder.guess:  # a good start calls for a local search, and short signals leave time for a long one
-            optimizer = OptimizerConfig.model_validate({"name": "cmaes", "population": 24})
-            budget = _within(5_000_000 // samples, (600, 3600))
+            optimizer = OptimizerConfig.model_validate(
+                {"name": "cmaes", "population": 12 if encoder.speed == 1 else 24}
+            )
+            budget = _within(5_000_000 * encoder.speed // samples, (600, 3600 if encoder.speed == 1 else 14_000))
         else:
             optimizer = OptimizerConfig(name="lshade")
             budget = _within(10_000_000 // samples, (1000, 3200)) * min(len(space.ranges), 3)
@@ -53,8 +57,7 @@ class _Search:
 
     points: Array
     fidelity: Fidelity
-    evaluations: int
-    trace: Trace
+    promising: int  # the candidate to turn the dial of, if there is one
 
 
 def _within(count: int, limits: tuple[int, int]) -> int:
@@ -84,7 +87,9 @@ def fit(
         tried, fidelity = _finals(search, scorer is whole, whole, space, final, goal)
         winner = goal.ranking(fidelity)[0]
         values = tried[winner]
-        return Fit(encoder, values, fidelity.of(winner), search.evaluations, search.trace, space.at_edge(values))
+        return Fit(
+            encoder, values, fidelity.of(winner), len(search.points), goal.trace(search.fidelity), space.at_edge(values)
+        )
 
     excerpts = _excerpts(whole)
     found = fitted_on(excerpts)
@@ -106,32 +111,55 @@ def _search(scorer: Scorer, whole: Scorer, space: Space, goal: Goal, effort: Sea
     optimizer, budget = effort.settled(encoder, space, scorer.size)
     points: list[Array] = []
     found: list[Fidelity] = []
+    has_merit = encoder.dial in space.ranges and (goal.objective.startswith("snr") or goal.min_snr is not None)
+    merit = Merit(goal) if has_merit else None
 
     def evaluate(candidates: Array) -> tuple[Array, Array | float]:
         points.append(candidates)
         found.append(scorer(space.population(candidates)))
-        return goal.judge(found[-1])
+        if merit is None:
+            return goal.judge(found[-1])
+        scores = merit(found[-1])
+        merit.follow(found[-1])
+        return scores, 0.0
 
-    start, spent = space, 0
-    if encoder.guess and np.ptp(loudest := scorer.signals[-1]):
-        if goal.min_snr is None:
-            population = encoder.guess(loudest, goal.max_afr, None)
-        else:
-            population = encoder.guess(loudest, None, whole.signals[-1].var() * 10 ** (-goal.min_snr / 10))
-        guesses = space.point(population).clip(space.low, space.high)
-        guesses = guesses[:: math.ceil(len(guesses) / max(budget // 3, 1))]  # a third of the budget at most
-        evaluate(guesses)
-        start, spent = space.around(guesses[goal.ranking(found[0])[0]], START_WIDTH), len(guesses)
-    trace: Trace = []
-    if budget > spent:
-        problem = Problem(start, evaluate, goal.maximize)
-        optimum = optimizer.search(problem, budget - spent, seed)
-        if not (optimum.feasible or encoder.dial):  # it may have settled on a plateau, so look around before giving up
-            spent += optimum.evaluations
-            optimum = OptimizerConfig(name="random").search(problem, budget, seed)
-        trace = [(spent + count, score) for count, score in optimum.trace]
-        spent += optimum.evaluations
-    return _Search(np.concatenate(points), Fidelity.joined(found), spent, trace)
+    def promising(fidelity: Fidelity) -> int:
+        return int(merit(fidelity).argmax() if merit else goal.ranking(fidelity)[0])
+
+    def search(start: Space, evaluations: int, with_optimizer: OptimizerConfig = optimizer) -> bool:
+        """Whether it has kept the limits."""
+        problem = Problem(start, evaluate, merit is not None or goal.maximize)
+        return evaluations > 0 and with_optimizer.search(problem, evaluations, seed).feasible
+
+    def around_best(width: float) -> Space:
+        return space.around(np.concatenate(points)[promising(Fidelity.joined(found))], width)
+
+    if encoder.guess and np.ptp(scorer.signals[-1]):
+        guesses = _guesses(scorer, whole, space, goal, budget)
+        families = np.array_split(guesses, RACERS if budget >= RACE else 1)
+        for family in families:
+            evaluate(family)
+        if len(families) > 1:
+            for family, fidelity in list(zip(families, found, strict=True)):
+                search(space.around(family[promising(fidelity)], 1.4 * START_WIDTH), budget // 8)
+            search(around_best(1.4 * START_WIDTH), budget // 4)
+        search(around_best(START_WIDTH / (2 if len(families) > 1 else 1)), budget - sum(map(len, points)))
+    elif not (search(space, budget) or encoder.dial):  # it may have settled on a plateau, so look around
+        search(space, budget, OptimizerConfig(name="random"))
+    fidelity = Fidelity.joined(found)
+    return _Search(np.concatenate(points), fidelity, promising(fidelity))
+
+
+def _guesses(scorer: Scorer, whole: Scorer, space: Space, goal: Goal, budget: int) -> Array:
+    """The encoder's points to start from, within a third of the budget."""
+    guess, loudest = scorer.encoder.guess, scorer.signals[-1]
+    assert guess
+    if goal.min_snr is None:
+        population = guess(loudest, goal.max_afr, None)
+    else:
+        population = guess(loudest, None, whole.signals[-1].var() * 10 ** (-goal.min_snr / 10))
+    guesses = space.point(population).clip(space.low, space.high)
+    return guesses[:: math.ceil(len(guesses) / max(budget // 3, 1))]
 
 
 def _finals(
@@ -140,9 +168,9 @@ def _finals(
     """The few candidates that are tried on the whole signals. With a dial, they get the `final` settings."""
     best = goal.ranking(search.fidelity)[0]
     if whole.encoder.dial in space.ranges:
-        values = space.values(search.points[best])
+        values, promising = space.each(search.points[[best, search.promising]])
         limits = space.ranges[str(whole.encoder.dial)]
-        tried = [(values, whole(alone(values))), *turn_dial(whole, values | final, limits, goal)]
+        tried = [(values, whole(alone(values))), *turn_dial(whole, promising | final, limits, goal)]
         return [values for values, _ in tried], Fidelity.joined(fidelity for _, fidelity in tried)
     finalists = search.points[[best] if saw_whole else _finalists(search.fidelity, best, goal)]
     return space.each(finalists), whole(space.population(finalists))

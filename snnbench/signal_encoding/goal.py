@@ -8,7 +8,7 @@ import numpy as np
 
 from snnbench.errors import RunError
 from snnbench.metrics import LOWER_IS_BETTER
-from snnbench.space import Array
+from snnbench.space import Array, Trace
 
 DEFAULT_AFR = 1 / 3
 
@@ -60,6 +60,13 @@ class Goal:
         """Candidates' numbers, best first; those that keep the limits come before all others."""
         scores, breach = self.judge(fidelity)
         return np.lexsort((fidelity.afr, -scores if self.maximize else scores, np.broadcast_to(breach, len(scores))))
+
+    def trace(self, fidelity: Fidelity) -> Trace:
+        """Each candidate that keeps the limits and beats all before it, counted from 1."""
+        scores, breach = self.judge(fidelity)
+        costs = np.where(np.greater(breach, 0) | np.isnan(scores), np.inf, -scores if self.maximize else scores)
+        is_record = costs < np.minimum.accumulate(np.r_[np.inf, costs[:-1]])
+        return [(int(index) + 1, float(scores[index])) for index in np.flatnonzero(is_record)]
 
     def require(self, snr: float, afr: float) -> None:
         if self.min_snr is not None and not snr >= self.min_snr:

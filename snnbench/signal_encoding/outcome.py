@@ -10,10 +10,11 @@ from pydantic import Field
 from snnbench.data.signals import artefacts
 from snnbench.data.signals.channel import Channel
 from snnbench.data.signals.events import Epoch
+from snnbench.data.signals.excerpts import envelope, liveliest
 from snnbench.data.signals.preparation import Preparation
 from snnbench.encoders.base import Encoder, Train
 from snnbench.files import Data
-from snnbench.metrics import quiet_snr, signal_metrics
+from snnbench.metrics import quiet_snr, signal_metrics, spike_rates
 from snnbench.runner.plan import Details, Outcome, Record
 from snnbench.signal_encoding.goal import Goal
 from snnbench.signal_encoding.settings import TuningSettings
@@ -21,6 +22,7 @@ from snnbench.signal_encoding.spike_file import EncodedChannel, Encoding
 from snnbench.space import Array, Values
 
 PREVIEW = 1001  # samples of each run's reconstruction that are kept for plots
+OVERVIEW = 500  # stretches whose extremes show the whole of a longer signal
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class EncodingDetails(Details):
     rate: float | None = None
     unit: str
     start: int
+    preview_start: int = 0
     channel: str | None = None  # where the problem's name says more than that
     decoder: Values | None = None  # the scalars that rebuild the signal, where the spikes are kept
     at_edge: list[str] = Field([], description="parameters whose best value lies at an end of their range")
@@ -46,7 +49,7 @@ class EncodingDetails(Details):
 
 
 class Preview(NamedTuple):
-    """The first samples of a run, (samples,) each."""
+    """The stretch of a run that is plotted, (samples,) each."""
 
     signal: Array
     rebuilt: Array
@@ -61,12 +64,20 @@ def outcome_of(channel: Channel, encoder: Encoder, train: Train, rebuilt: Array,
     """A train's figures, measured on the signal that it is `rebuilt` to."""
     signal = channel.samples()
     metrics = signal_metrics(signal, rebuilt, len(train.sample))
+    first = liveliest(signal, PREVIEW)
+    stop = min(first + PREVIEW, len(signal))
     details = EncodingDetails(
-        encoder=encoder.name, length=len(signal), rate=channel.rate, unit=channel.unit, start=channel.start
+        encoder=encoder.name,
+        length=len(signal),
+        rate=channel.rate,
+        unit=channel.unit,
+        start=channel.start,
+        preview_start=first,
     )
-    shown = min(len(signal), PREVIEW)
-    preview = np.array(Preview(signal[:shown], rebuilt[:shown], train.dense(0, shown)))
-    return Outcome(metrics[metric], 1, metrics, details=details, arrays={"preview": preview})
+    arrays = {"preview": np.array(Preview(signal[first:stop], rebuilt[first:stop], train.dense(first, stop)))}
+    if len(signal) > PREVIEW:
+        arrays["overview"] = np.array([envelope(signal, OVERVIEW), envelope(rebuilt, OVERVIEW)])
+    return Outcome(metrics[metric], 1, metrics, details=details, arrays=arrays)
 
 
 def encode_channel(channel: Channel, encoder: Encoder, values: Values, goal: Goal, tuning: TuningSettings) -> Outcome:
@@ -77,7 +88,11 @@ def encode_channel(channel: Channel, encoder: Encoder, values: Values, goal: Goa
     rebuilt = _joined([encoder.decode(train, len(part), rate) for train, part in zip(trains, parts, strict=True)])
     encoded, train = _joined(parts), _end_to_end(trains, channel.epochs)
     outcome = outcome_of(channel, encoder, train, rebuilt, goal.metric)
-    metrics = outcome.metrics | {"snr_quiet": quiet_snr(signal, rebuilt)}
+    metrics = (
+        outcome.metrics
+        | {"snr_quiet": quiet_snr(signal, rebuilt)}
+        | spike_rates(train.sample, len(signal), channel.rate)
+    )
     if tuning.clip_artefacts:
         metrics["clipped"] = int(np.count_nonzero(encoded != signal))
     clipping = _clipping(signal, rebuilt) if metrics.get("clipped") else None

@@ -21,7 +21,7 @@ class Selection:
     @property
     def seed(self) -> int | None:
         """Of the search, if there is one. Every encoder and budget meets the same."""
-        if not self.choice.is_tuned(self.tuning.causal):
+        if not self.tuning.is_tuned(self.choice):
             return None
         return seed_for(self.tuning.seed, *(channel.name for channel in self.channels))
 

@@ -1,5 +1,6 @@
 """The parts of a config that choose an encoder, and say how to tune it."""
 
+from collections.abc import Sequence
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -9,17 +10,20 @@ from snnbench.config.experiment import Experiment
 from snnbench.config.methods import MethodConfig, OptimizerConfig
 from snnbench.data.signals import artefacts
 from snnbench.encoders import ENCODERS
-from snnbench.encoders.base import BURST, Encoder
-from snnbench.errors import InputError
+from snnbench.encoders.base import BURST, DELAY, REFRACTORY, Encoder
+from snnbench.errors import InputError, listed
 from snnbench.metrics import SIGNAL_METRICS
 from snnbench.signal_encoding.fit import SearchEffort
-from snnbench.space import Array, Range, Value, settle
+from snnbench.space import Array, Range, Value, Values, settle
 
-Candidate = tuple[Encoder, dict[str, Value | Range]]  # with its given parameters
+Given = dict[str, Value | Range]  # an encoder's parameters
+Candidate = tuple[Encoder, Given]
+LONGEST_FILTER = 128  # that a long delay lets a search try
 Objective = Annotated[str, one_of("objective", [name for name in SIGNAL_METRICS if name != "afr"])]
 # What `auto` tries. The others win on none of the signals in docs/performance.md.
 PROMISING = ("lsq", "sf")
-PROMISING_CAUSAL = ("sf", "lif", "mhsa", "pwm")
+PROMISING_CAUSAL = ("lsq-causal", "sf")
+PROMISING_UNSIGNED = ("bsa", "mhsa", "pwm")
 
 
 class EncoderConfig(MethodConfig):
@@ -37,28 +41,19 @@ class EncoderConfig(MethodConfig):
 class EncoderChoice(MethodConfig):
     name: Annotated[str, one_of("encoder", ["auto"], ENCODERS)] = "auto"
 
-    def encoders(self, causal: bool) -> list[Encoder]:
-        """For `auto`, the promising encoders that have the given parameters."""
+    def encoders(self, promising: Sequence[str] = PROMISING) -> list[Encoder]:
+        """For `auto`, those that have the given parameters: the `promising` first, then BSA, then the rest."""
         if self.name != "auto":
-            if causal and not ENCODERS[self.name].delay:
-                raise InputError(f"{self.name} is not causal. Choose another encoder, or drop --causal.")
             return [ENCODERS[self.name]]
-        promising = [ENCODERS[name] for name in (PROMISING_CAUSAL if causal else PROMISING)]
-        others = [ENCODERS["bsa"], *(encoder for encoder in ENCODERS.values() if encoder.delay or not causal)]
-        able = [e for e in (*promising, *others) if set(self.given) <= {parameter.name for parameter in e.parameters}]
-        if not able:
-            settle([parameter for encoder in others for parameter in encoder.parameters], self.given)
+        known = [ENCODERS[name] for name in dict.fromkeys([*promising, "bsa", *ENCODERS])]
+        if not (able := [encoder for encoder in known if encoder.has(*self.given)]):
+            settle([parameter for encoder in known for parameter in encoder.parameters], self.given)
             raise InputError(f"no encoder has all of {', '.join(self.given)}. Name one with --encoder.")
-        return [encoder for encoder in promising if encoder in able] or able[:1]
-
-    def is_tuned(self, causal: bool) -> bool:
-        """Whether any parameter is left to search."""
-        parameters = [parameter for encoder in self.encoders(causal) for parameter in encoder.parameters]
-        return any(isinstance(self.given.get(p.name, p.default), Range | None) for p in parameters)
+        return able
 
     @model_validator(mode="after")
     def _settled(self) -> Self:
-        settled = settle(self.encoders(causal=False)[0].parameters, self.given)
+        settled = settle(self.encoders()[0].parameters, self.given)
         return self._keep({name: value for name, value in settled.items() if name in self.given})
 
 
@@ -67,9 +62,17 @@ class TuningSettings(Experiment):
 
     objective: Objective = Field("snr_centered", description="the signal metric to optimise")
     causal: bool = Field(False, description="only encoders that can run on a live signal")
+    delay: int | None = Field(
+        None, ge=0, description="with causal: most samples of look-ahead; lsq-causal takes them all, and else none"
+    )
+    unsigned: bool = Field(False, description="only encoders whose spikes have one polarity")
+    refractory: int = Field(0, ge=0, le=int(REFRACTORY.most), description=REFRACTORY.about)
+    max_rate: float | None = Field(None, gt=0, description="most spikes a second, in place of max_afr")
     burst: int = Field(1, ge=1, le=int(BURST.most), description="most spikes in one sample, for encoders with bursts")
     clip_artefacts: bool = Field(False, description="clip up to three short, huge stretches before encoding")
-    optimizer: OptimizerConfig | None = Field(None, description="by default cmaes for lsq, and lshade for the others")
+    optimizer: OptimizerConfig | None = Field(
+        None, description="by default cmaes for lsq and lsq-causal, and lshade for the others"
+    )
     evaluations: int | None = Field(
         None, ge=1, le=10**8, description="for each encoder and channel; by default as needed"
     )
@@ -78,21 +81,64 @@ class TuningSettings(Experiment):
     def effort(self) -> SearchEffort:
         return SearchEffort(self.optimizer, self.evaluations)
 
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.delay is not None and not self.causal:
+            raise InputError("a delay is for encoders that run on a live signal. Add --causal.")
+        return self
+
+    def unfit(self, encoder: Encoder, values: Values | None = None) -> str | None:
+        """Why an encoder is ruled out, if it is: with these `values`, or with any."""
+        if self.causal and not encoder.delay:
+            return f"{encoder.name} is not causal. Choose another encoder, or drop --causal."
+        if self.unsigned and encoder.signed:
+            return f"{encoder.name} has signed spikes. Choose another encoder, or drop --unsigned."
+        if self.refractory and not encoder.has(REFRACTORY.name):
+            able = listed(name for name, other in ENCODERS.items() if other.has(REFRACTORY.name))
+            return f"{encoder.name} has no refractory period; {able} have one, and are signed. Drop --refractory."
+        least = {parameter.name: parameter.least for parameter in encoder.parameters}
+        if self.delay is not None and encoder.delay and (delay := encoder.delay(least | (values or {}))) > self.delay:
+            return f"{encoder.name} looks {delay} sample(s) ahead. Choose another encoder, or raise --delay."
+        return None
+
     def candidates(self, choice: EncoderChoice) -> list[Candidate]:
         """The encoders that a choice leaves open."""
-        encoders = choice.encoders(self.causal)
-        if self.burst == 1:
-            return [(encoder, choice.given) for encoder in encoders]
-        if BURST.name in choice.given:
-            raise InputError("burst is given twice, as a key and as a parameter. Keep one.")
-        if choice == EncoderChoice():
-            encoders = [*encoders, ENCODERS["delta"]]
-        return [(e, choice.given | ({BURST.name: self.burst} if e.bursts else {})) for e in encoders]
+        promising = PROMISING_UNSIGNED if self.unsigned else PROMISING_CAUSAL if self.causal else PROMISING
+        encoders = choice.encoders(promising)
+        highest = {name: own.max if isinstance(own, Range) else own for name, own in choice.given.items()}
+        if not (fit := [encoder for encoder in encoders if not self.unfit(encoder, highest)]):
+            raise InputError(str(self.unfit(encoders[0], highest)))
+        chosen = [encoder for encoder in fit if encoder.name in promising] or fit[:1]
+        return [(encoder, self._given(encoder, choice.given)) for encoder in chosen]
+
+    def _given(self, encoder: Encoder, given: Given) -> Given:
+        """With the parameters that follow from the keys."""
+        keys: Given = {p.name: getattr(self, p.name) for p in (BURST, REFRACTORY) if getattr(self, p.name) != p.default}
+        if twice := keys.keys() & given.keys():
+            raise InputError(f"{twice.pop()} is given twice, as a key and as a parameter. Keep one.")
+        if self.delay is not None:
+            keys[DELAY.name] = min(self.delay, int(DELAY.most))
+            if encoder.delay and (name := encoder.delay_by):
+                keys[name] = Range(1, min(1 + self.delay - encoder.delay({name: 1}), LONGEST_FILTER), log=True)
+        given = {name: value for name, value in keys.items() if encoder.has(name)} | given
+        return given if given.get(BURST.name, 1) == 1 else encoder.with_bursts | given
+
+    def is_tuned(self, choice: EncoderChoice) -> bool:
+        """Whether any parameter is left to search."""
+        given = [own.get(p.name, p.default) for encoder, own in self.candidates(choice) for p in encoder.parameters]
+        return any(isinstance(value, Range | None) for value in given)
 
     def check_burst(self, choices: list[EncoderChoice]) -> None:
         encoders = [encoder for choice in choices for encoder, _ in self.candidates(choice)]
         if self.burst > 1 and not any(encoder.bursts for encoder in encoders):
-            raise InputError(f"{encoders[0].name} has no bursts. Drop --burst, or choose --encoder delta.")
+            able = listed(name for name, encoder in ENCODERS.items() if encoder.bursts)
+            raise InputError(f"{encoders[0].name} has no bursts; {able} have them. Drop --burst.")
+
+    def afr_limit(self, rate: float | None) -> float | None:
+        """The spikes per sample that `max_rate` allows."""
+        if self.max_rate and not rate:
+            raise InputError("max_rate is in spikes a second, but the sampling rate is unknown. Give it with --rate.")
+        return self.max_rate / rate if self.max_rate and rate else None
 
     def to_encode(self, signal: Array) -> Array:
         return artefacts.clipped(signal) if self.clip_artefacts else signal

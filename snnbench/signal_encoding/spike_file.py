@@ -236,7 +236,8 @@ def _channels(entries: list[Data], index: Array, sample: Array, polarity: Array)
     order = np.argsort(index, kind="stable")
     channels = []
     for entry, own in zip(entries, np.split(order, np.bincount(index, minlength=len(entries)).cumsum()), strict=False):
-        encoder, values = lookup("encoder", entry["encoder"], ENCODERS), entry["parameters"]
+        encoder = lookup("encoder", entry["encoder"], ENCODERS)
+        values = encoder.with_defaults(entry["parameters"])
         settle(encoder.parameters, {p.name: values[p.name] for p in encoder.parameters})
         if not 0 < entry["length"] <= min(MOST_SAMPLES, MOST_IN_ALL // len(entries)):
             limit = f"the limit is {MOST_SAMPLES:,} a channel and {MOST_IN_ALL:,} in all"

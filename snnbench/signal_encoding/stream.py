@@ -1,15 +1,18 @@
-"""Encoding a live signal."""
+"""Encoding a live signal, and decoding its spikes as they come."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from snnbench.compiled import kernel
 from snnbench.data.signals.channel import LARGEST_SAMPLE
 from snnbench.data.signals.preparation import at_rest
 from snnbench.encoders import ENCODERS
 from snnbench.encoders.base import Stepper, Train
-from snnbench.errors import InputError
+from snnbench.errors import InputError, listed
+from snnbench.metrics import signal_metrics, spike_rates
 from snnbench.signal_encoding.spike_file import EncodedChannel, Encoding
 from snnbench.space import Array
 
@@ -21,9 +24,41 @@ class Spikes:
     channel: Array
     sample: Array
     polarity: Array
+    settled: int = 0  # the samples before this one get no more spikes
 
 
-def _behind_filters(channel: EncodedChannel, stepper: Stepper) -> Stepper:
+@kernel
+def _events(slots: Array, channels: Array, first: int) -> tuple[Array, Array, Array]:
+    """The spikes of slots (slots, channels), in the order of time. The first slot is sample `first`."""
+    total = 0
+    for count in slots.ravel():
+        total += abs(count)
+    channel, sample, polarity = (
+        np.empty(total + 1, np.int64),
+        np.empty(total + 1, np.int64),
+        np.empty(total + 1, np.int8),
+    )
+    at = 0
+    for t in range(len(slots)):
+        for column in range(len(channels)):
+            # Written whether there is a spike or not, since the CPU cannot guess that.
+            count = slots[t, column]
+            channel[at], sample[at], polarity[at] = channels[column], first + t, 1 - 2 * (count < 0)
+            for again in range(at + 1, at + abs(count)):
+                channel[again], sample[again], polarity[again] = channel[at], sample[at], polarity[at]
+            at += abs(count)
+    return channel[:total], sample[:total], polarity[:total]
+
+
+@kernel
+def _is_usable(samples: Array) -> bool:
+    usable = True
+    for value in samples.ravel():
+        usable &= abs(value) <= LARGEST_SAMPLE
+    return usable
+
+
+def _filter(channel: EncodedChannel) -> Callable[[Array], Array]:
     """A stream takes raw samples, so it repeats the filters that the encoding went through."""
     steps = channel.preparation
     if steps.resample or steps.filterbank or (steps.filters and not steps.causal):
@@ -31,18 +66,41 @@ def _behind_filters(channel: EncodedChannel, stepper: Stepper) -> Stepper:
             "a stream repeats only a notch and a band that were applied with causal=True; no resampling or filter bank."
         )
     if (sections := steps.sections(channel.rate or 1.0)) is None:
-        return stepper
+        return lambda chunk: chunk
     from scipy.signal import sosfilt
 
     state: Array | None = None
 
-    def step(chunk: Array, last: bool) -> Array:
+    def apply(chunk: Array) -> Array:
         nonlocal state
         if len(chunk):
-            chunk, state = sosfilt(sections, chunk, zi=at_rest(sections, chunk[0]) if state is None else state)
-        return stepper(chunk, last)
+            chunk, state = sosfilt(sections, chunk, 0, at_rest(sections, chunk[0]) if state is None else state)
+        return np.ascontiguousarray(chunk)
+
+    return apply
+
+
+def _stepper(channels: Sequence[EncodedChannel]) -> Stepper:
+    encoder = ENCODERS[channels[0].encoder]
+    if encoder.bank:
+        return encoder.bank([channel.train.parameters for channel in channels])
+    steppers = [encoder.stepper(channel.train.parameters, channel.rate or 1.0) for channel in channels]
+
+    def step(chunk: Array, last: bool) -> Array:
+        slots = [own(np.ascontiguousarray(column), last) for own, column in zip(steppers, chunk.T, strict=True)]
+        return np.column_stack(slots).astype(np.int16)
 
     return step
+
+
+@dataclass
+class _Group:
+    """Channels that take their steps together."""
+
+    columns: Array
+    filter: Callable[[Array], Array]
+    step: Stepper
+    next: int  # the sample that their next slot stands for
 
 
 class Stream:
@@ -52,24 +110,31 @@ class Stream:
 
     Args:
         encoding: What `encode` gave with `causal=True`, or with a causal encoder.
+        record: Keep every sample and spike, for `encoding()`. Memory then grows with the signal.
 
     Example:
         >>> snnbench.Stream(spikes).delay
         0
     """
 
-    def __init__(self, encoding: Encoding) -> None:
-        self.delay = 0
-        self._steppers: list[Stepper] = []
-        self._next: list[int] = []  # for each channel, the sample that its next slot stands for
+    def __init__(self, encoding: Encoding, record: bool = False) -> None:
+        self._source, self._channels = encoding, encoding.channels[: len(encoding.names)]
+        self._recorded: list[tuple[Array, Spikes]] | None = [] if record else None
         self._closed = False
-        for channel in encoding.channels[: len(encoding.names)]:
+        self.delay = 0
+        alike: dict[Hashable, list[int]] = {}
+        for column, channel in enumerate(self._channels):
             encoder, values = ENCODERS[channel.encoder], channel.train.parameters
             if encoder.delay is None:
                 raise InputError(f"{encoder.name} is not causal, so it cannot stream. Encode with causal=True.")
-            self._steppers.append(_behind_filters(channel, encoder.stepper(values, channel.rate or 1.0)))
-            self._next.append(-encoder.lead(values))
             self.delay = max(self.delay, encoder.delay(values))
+            kind = encoder.name, encoder.delay(values), channel.rate, channel.preparation
+            alike.setdefault((-encoder.lead(values), kind), []).append(column)
+        self._groups = []
+        for columns in alike.values():
+            own = [self._channels[column] for column in columns]
+            first = -ENCODERS[own[0].encoder].lead(own[0].train.parameters)
+            self._groups.append(_Group(np.array(columns), _filter(own[0]), _stepper(own), first))
 
     def push(self, chunk: ArrayLike) -> Spikes:
         """The spikes that the next samples settle.
@@ -81,12 +146,12 @@ class Stream:
             >>> snnbench.Stream(spikes).push([[5.0, -5.0]]).polarity.tolist()
             [1, -1]
         """
-        samples = np.asarray(chunk, dtype=float)
+        samples = np.ascontiguousarray(chunk, dtype=float)
         samples = samples[:, None] if samples.ndim == 1 else samples
-        if samples.ndim != 2 or samples.shape[1] != len(self._steppers):
-            raise InputError(f"a chunk needs the shape (samples, {len(self._steppers)}), not {np.shape(chunk)}.")
-        if not (usable := np.abs(samples) <= LARGEST_SAMPLE).all():
-            sample, channel = np.argwhere(~usable)[0]
+        if samples.ndim != 2 or samples.shape[1] != len(self._channels):
+            raise InputError(f"a chunk needs the shape (samples, {len(self._channels)}), not {np.shape(chunk)}.")
+        if not _is_usable(samples):
+            sample, channel = np.argwhere(~(np.abs(samples) <= LARGEST_SAMPLE))[0]
             raise InputError(f"channel {channel}, sample {sample} of this chunk is {samples[sample, channel]}.")
         return self._step(samples, last=False)
 
@@ -97,16 +162,91 @@ class Stream:
             >>> snnbench.Stream(spikes).close().sample.tolist()
             []
         """
-        return self._step(np.empty((0, len(self._steppers))), last=True)
+        return self._step(np.empty((0, len(self._channels))), last=True)
 
     def _step(self, samples: Array, last: bool) -> Spikes:
         if self._closed:
             raise InputError("the stream is closed.")
         self._closed = last
-        parts = []
-        for channel, (step, column) in enumerate(zip(self._steppers, samples.T, strict=True)):
-            slots = step(np.ascontiguousarray(column), last)
-            train = Train.from_dense(slots, {}, self._next[channel])
-            parts.append((np.full(len(train.sample), channel), train.sample, train.polarity))
-            self._next[channel] += len(slots)
-        return Spikes(*map(np.concatenate, zip(*parts, strict=True)))
+        prepared, parts = np.empty_like(samples) if self._recorded is not None else None, []
+        for group in self._groups:
+            own = group.filter(samples if len(self._groups) == 1 else samples.take(group.columns, axis=1))
+            slots = group.step(own, last)
+            parts.append(_events(slots, group.columns, group.next))
+            group.next += len(slots)
+            if prepared is not None:
+                prepared[:, group.columns] = own
+        channel, sample, polarity = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        spikes = Spikes(channel, sample, polarity, max(min(group.next for group in self._groups), 0))
+        if self._recorded is not None and prepared is not None:
+            self._recorded.append((prepared, spikes))
+        return spikes
+
+    def encoding(self) -> Encoding:
+        """All that is settled so far, to save or decode, with each channel's `metrics`. It needs `record=True`.
+
+        Example:
+            >>> stream = snnbench.Stream(spikes, record=True)
+            >>> new = stream.push(snnbench.decode(spikes))
+            >>> stream.encoding().dense().shape
+            (200, 2)
+        """
+        if self._recorded is None:
+            raise InputError("this stream keeps nothing. Make it with record=True.")
+        if not self._recorded or not (length := self._recorded[-1][1].settled):
+            raise InputError("the stream has settled no sample yet.")
+        signals = np.concatenate([samples for samples, _ in self._recorded])[:length]
+        number, sample, polarity = (
+            np.concatenate([getattr(spikes, name) for _, spikes in self._recorded])
+            for name in ("channel", "sample", "polarity")
+        )
+        channels = []
+        for column, source in enumerate(self._channels):
+            own = (number == column) & (sample < length)
+            train = Train(sample[own], polarity[own], source.train.parameters)
+            channel = replace(source, train=train, length=length, start=0, clipped=0, trial=None, label=None)
+            metrics = signal_metrics(signals[:, column], channel.decode(), len(train.sample))
+            channels.append(replace(channel, metrics=metrics | spike_rates(train.sample, length, channel.rate)))
+        return replace(self._source, channels=tuple(channels))
+
+
+class StreamDecoder:
+    """Rebuilds a live signal from a stream's spikes, as they come.
+
+    Args:
+        encoding: The one that the stream was made from.
+
+    Example:
+        >>> new = snnbench.Stream(spikes).push([[5.0, -5.0]])
+        >>> snnbench.StreamDecoder(spikes).push(new).shape
+        (1, 2)
+    """
+
+    def __init__(self, encoding: Encoding) -> None:
+        self._decoders = []
+        for channel in encoding.channels[: len(encoding.names)]:
+            if not (make := ENCODERS[channel.encoder].live_decoder):
+                able = listed(name for name, encoder in ENCODERS.items() if encoder.live_decoder)
+                raise InputError(f"{channel.encoder} is decoded only as a whole. These are decoded live: {able}.")
+            self._decoders.append(make(channel.train.parameters))
+        self._done = 0
+        self._early = np.zeros((len(self._decoders), 0))  # slots of channels that are ahead of the others
+
+    def push(self, spikes: Spikes) -> Array:
+        """The samples that are settled with these spikes, (samples, channels).
+
+        Args:
+            spikes: What the stream's next `push`, or its `close`, gave.
+
+        Example:
+            >>> snnbench.StreamDecoder(spikes).push(snnbench.Stream(spikes).close()).shape
+            (0, 2)
+        """
+        count, places = spikes.settled - self._done, spikes.sample - self._done
+        if count < 0 or places.min(initial=0) < 0:
+            raise InputError("these spikes are older than those before. Push them in the order that they came in.")
+        slots = np.zeros((len(self._decoders), max(count, self._early.shape[1], places.max(initial=-1) + 1)))
+        slots[:, : self._early.shape[1]] = self._early
+        np.add.at(slots, (spikes.channel, places), spikes.polarity.astype(float))
+        self._done, self._early = spikes.settled, slots[:, count:]
+        return np.array([rebuild(own) for rebuild, own in zip(self._decoders, slots[:, :count], strict=True)]).T

@@ -18,6 +18,8 @@ class EncoderResult:
 
     name: str
     scores: list[float]  # NaN where the budget could not be kept
+    spreads: list[float]  # the scores' standard deviation across the channels; NaN for one channel
+    rates: list[float]  # the spikes per sample that it really used
     flat: list[bool]  # no better than a flat line on every channel
     signed: bool
     delays: tuple[int, int] | None  # the least and the most, in samples; None unless it is causal
@@ -27,6 +29,8 @@ class EncoderResult:
 class Curve:
     rates: list[float]
     scores: list[float]
+    lowest: list[float]  # of the channels' scores
+    highest: list[float]
 
 
 @dataclass(frozen=True)
@@ -50,13 +54,14 @@ def summarize_comparison(results: Results) -> CompareSummary:
     cells = runs.groupby(["method", "max_afr"])
     scores = cells["score"].mean(skipna=False).unstack().sort_values(budgets[::-1], ascending=not results.maximize)
     flat = cells["flat"].all().unstack(fill_value=False)
+    spreads, rates = cells["score"].std().unstack(), cells["afr"].mean().unstack()
     encoders = []
     for name in scores.index:
         own = runs[runs["method"] == name]
         delays = (int(own["delay"].min()), int(own["delay"].max())) if own["causal"].all() else None
-        encoders.append(
-            EncoderResult(name, scores.loc[name].tolist(), flat.loc[name].tolist(), own["signed"].all(), delays)
-        )
+        figures = {"scores": scores, "spreads": spreads, "rates": rates, "flat": flat}
+        columns = {field: table.loc[name].tolist() for field, table in figures.items()}
+        encoders.append(EncoderResult(name, **columns, signed=own["signed"].all(), delays=delays))
     return CompareSummary(
         budgets,
         encoders,
@@ -76,5 +81,7 @@ def _runs(results: Results) -> pd.DataFrame:
 
 
 def _curves(runs: pd.DataFrame) -> dict[str, Curve]:
-    points = runs.groupby(["method", "max_afr"])[["afr", "score"]].mean()
-    return {method: Curve(own["afr"].tolist(), own["score"].tolist()) for method, own in points.groupby("method")}
+    points = runs.groupby(["method", "max_afr"]).agg(
+        rates=("afr", "mean"), scores=("score", "mean"), lowest=("score", "min"), highest=("score", "max")
+    )
+    return {method: Curve(**own.to_dict("list")) for method, own in points.groupby("method")}

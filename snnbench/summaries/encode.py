@@ -27,6 +27,7 @@ class EncodeSummary:
     goal: Goal
     snr: Summary | None  # over the channels that are not rebuilt exactly
     afr: float  # over all samples
+    peak_rate: float | None  # the most spikes of any channel in one second
     quiet_part_lost: dict[str, float]  # the channels whose loud stretches hide that, with their `snr_quiet`
     choices: list[AutoChoice]
     remarks: Remarks
@@ -42,6 +43,7 @@ def summarize_encoding(records: list[Record]) -> EncodeSummary:
         goal=details[0].goal or Goal(),
         snr=summarize("snr_centered", lossy, maximize=True) if lossy else None,
         afr=float(np.average(rates, weights=[own.length for own in details])),
+        peak_rate=max((own["peak_rate"] for own in metrics.values() if "peak_rate" in own), default=None),
         quiet_part_lost={channel: own["snr_quiet"] for channel, own in metrics.items() if _hides_a_loss(own)},
         choices=_choices([own for own, rate in zip(details, rates, strict=True) if len(own.tried) > 1 and rate]),
         remarks=remarks_on(records),

@@ -21,6 +21,7 @@ NAMES = [
     "archive",
     "recordings",
     "fidelity",
+    "live",
     "optimizers",
     "batches",
     "commands",

@@ -35,5 +35,5 @@ def run():
     unweighted = [figures(name, *files, published, "accuracy") for name, files in splits("ucr/*").items()]
     means = {f"**Mean of these {len(ucr)}**": list(ucr.values()), "The same with `objective: accuracy`": unweighted}
     rows = ucr | {name: np.mean(each, axis=0) for name, each in means.items()} | others
-    costs = ["Input spikes a sample", "Firing rate", "Spikes, thousands", "Synops, millions"]
+    costs = ["Input spikes per sample", "Firing rate", "Spikes, thousands", "Synops, millions"]
     return table(["Data set", *(f"`{name}`" for name in OURS), *PUBLISHED, *costs], [row(*one) for one in rows.items()])

@@ -106,7 +106,7 @@ def test_tuning_finds_a_pattern_that_the_customary_threshold_is_too_coarse_for()
     [
         ("--architecture delays --set reservoir.neurons=9", "the key reservoir does not apply"),
         ("--architecture reservoir --set baselines=current", "current needs the architecture delays"),
-        ("--architecture reservoir --encoder delta --param burst=2", "one spike a sample"),
+        ("--architecture reservoir --encoder delta --param burst=2", "one spike per sample"),
         ("--set baselines=csp-lda", "needs --spatial"),
         ("--spatial 3", "more than the 2 channel"),
         ("--event A", "cut already"),

@@ -24,7 +24,7 @@ def test_each_sample_gets_the_nearest_number_of_steps_up_to_the_burst(burst, exp
 
 def test_its_fast_ways_agree_with_its_stepper():
     signals, lengths = np.random.default_rng(0).normal(size=(50, 2)), np.array([20, 30])
-    values = {"threshold": 0.2, "start": 0.1, "burst": 5}
+    values = {"threshold": 0.2, "start": 0.1, "burst": 5, "refractory": 1}
     parts = [np.ascontiguousarray(part) for column in signals.T for part in np.split(column, [20])]
     trains = [DELTA.encode(part, 1, values) for part in parts]
     errors = [

@@ -3,6 +3,7 @@ import pytest
 from scipy.signal import firwin, freqz, lfilter
 
 import snnbench
+from snnbench.compiled import filters
 from snnbench.data.signals.synthetic import generate
 from snnbench.encoders import ENCODERS, beam
 from tests.conftest import reference
@@ -56,11 +57,11 @@ def test_pwm_spikes_where_the_sawtooth_crosses():
 @pytest.fixture
 def system():
     rng = np.random.default_rng(0)
-    return beam.polynomial(rng.normal(0, 0.5, 6), 0.7), beam.polynomial(rng.normal(0, 0.8, 6), 1.0)
+    return filters.polynomial(rng.normal(0, 0.5, 6), 0.7), filters.polynomial(rng.normal(0, 0.8, 6), 1.0)
 
 
 def test_the_spectral_factor_has_the_right_power_and_is_stable(system):
-    c = beam.spectral_factor(*system, 0.3)
+    c = filters.spectral_factor(*system, 0.3)
     power_b, power_a, power_c = (np.abs(freqz(terms)[1]) ** 2 for terms in (*system, c))
     np.testing.assert_allclose(power_c, power_b + 0.3 * power_a, rtol=1e-6)
     assert max(np.abs(np.roots(c)).max(), np.abs(np.roots(system[1])).max()) < 1
@@ -68,22 +69,34 @@ def test_the_spectral_factor_has_the_right_power_and_is_stable(system):
 
 def test_the_filter_is_scipys(system):
     x = SIGNAL.copy()
-    beam.run_filter(*system, x, 299, -1)
+    filters.run_filter(*system, x, 299, -1, np.zeros(8))
     np.testing.assert_allclose(x, lfilter(*system, SIGNAL[::-1])[::-1])
 
 
-@pytest.mark.parametrize("width", [1, 3, 4, 20])
-def test_the_beam_search_matches_a_naive_one(system, width):
-    y, paths = np.random.default_rng(1).normal(size=40), [()]
-    for t in range(40):
-        paths = [(*p, s) for p in paths for s in (0, np.sign(y[t] - lfilter(*system, [*p, 0.0])[-1]))]
-        paths = sorted(paths, key=lambda p: np.square(y[: t + 1] - lfilter(*system, np.array(p, float))).sum())[:width]
-    assert beam._beam_search(y, *system, width).tolist() == list(paths[0])
+@pytest.mark.parametrize(
+    ("width", "burst", "refractory"), [(1, 1, 0), (3, 1, 0), (4, 1, 2), (20, 1, 0), (4, 5, 0), (6, 3, 1)]
+)
+def test_the_beam_search_matches_a_naive_one(system, width, burst, refractory):
+    y, paths = burst * np.random.default_rng(1).normal(size=40), [()]
+    penalty, smoothing = 0.2, 0.2 if burst == 1 else 0.05
+
+    def cost(path):
+        spikes = np.array(path, float)
+        return np.sum((y[: len(path)] - lfilter(*system, spikes)) ** 2 + penalty * abs(spikes) - smoothing * spikes**2)
+
+    def best_two(path):
+        most = 0 if any(path[max(len(path) - refractory, 0) :]) else burst
+        return sorted(((*path, count) for count in range(-most, most + 1)), key=cost)[:2]
+
+    for _ in range(40):
+        paths = sorted((longer for path in paths for longer in best_two(path)), key=cost)[:width]
+    candidate = np.r_[np.zeros(12), 0.1, penalty, smoothing / penalty, burst, refractory, width]
+    assert beam._beam_search(y, *system, candidate).tolist() == list(paths[0])
 
 
 def test_lsq_recovers_the_spikes_that_made_a_signal_across_blocks():
     rng = np.random.default_rng(3)
     truth = np.r_[np.zeros(5), rng.choice([-1, 0, 1], 2 * beam.BLOCK, p=[0.05, 0.9, 0.05]), np.zeros(200)]
-    candidate = np.r_[-1, 0.5, np.zeros(10), 2, 0.05, 8]
-    signal = lfilter([2], beam.polynomial(candidate[:6], 1.0), truth)
+    candidate = np.r_[-1, 0.5, np.zeros(10), 2, 0.05, 1, 1, 0, 8]
+    signal = lfilter([2], filters.polynomial(candidate[:6], 1.0), truth)
     assert np.array_equal(beam.find_spikes(signal, candidate)[beam.LEAD :], truth)

@@ -125,7 +125,10 @@ class SeriesModel(SavedModel, Generic[N]):
         front = dict(meta["front"])
         name, values, layout = front.pop("encoder"), front.pop("values"), TrialLayout.from_data(front)
         scaling = Scaling(arrays["center"], arrays["scale"], arrays.get("mixing"))
-        encoder, network = InputEncoder(scaling, name, values, layout.input_rate), cls._network_from(meta, arrays)
+        encoder, network = (
+            InputEncoder(scaling, name, lookup("encoder", name, ENCODERS).with_defaults(values), layout.input_rate),
+            cls._network_from(meta, arrays),
+        )
         return cls(
             meta["method"], meta["classes"], layout, encoder, network, arrays["readout.weights"], arrays["readout.bias"]
         )

@@ -57,7 +57,7 @@ class SeriesSettings(ClassifySettings):
         None, description="it sees each channel as standard scores; by default delta, or sf for the reservoir"
     )
     max_afr: float | None = Field(
-        None, gt=0, description="most spikes a sample of the tuned encoders; by default 32, or 1/3 for the reservoir"
+        None, gt=0, description="most spikes per sample of the tuned encoders; by default 32, or 1/3 for the reservoir"
     )
     evaluations: int | None = Field(
         None, ge=1, le=10**6, description="each tuner's exact budget; by default 8, or 40 for the reservoir"
@@ -65,7 +65,7 @@ class SeriesSettings(ClassifySettings):
     spike_cost: float | None = Field(
         None,
         ge=0,
-        description="the squared error that one more spike a sample must save; 0.0005, or 0.03 for the reservoir",
+        description="the squared error that one more spike per sample must save; 0.0005, or 0.03 for the reservoir",
     )
     spatial: int | None = Field(None, ge=1, description="common spatial patterns, to use in place of the channels")
 
@@ -101,5 +101,5 @@ class SeriesSettings(ClassifySettings):
         if getattr(self, other):
             raise InputError(f"the architecture is {self.network}, so the key {other} does not apply. Remove it.")
         if self.given.get(BURST.name, 1) != 1 and self.network == "reservoir":
-            raise InputError("the reservoir takes one spike a sample at most. Remove burst.")
+            raise InputError("the reservoir takes one spike per sample at most. Remove burst.")
         return self

@@ -19,7 +19,7 @@ LUCK = 0.025  # the chance that some candidate which is no better than the start
 @dataclass(frozen=True)
 class _Evaluation:
     costs: Array  # of each training trial: its error while left out, plus the price of the spikes
-    breach: float  # spikes a sample over the budget
+    breach: float  # spikes per sample over the budget
 
 
 def task_tuned_method(optimizer: OptimizerConfig) -> Method[SeriesFold]:

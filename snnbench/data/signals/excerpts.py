@@ -1,10 +1,27 @@
-"""What of a recording an encoder is tuned on: short enough to be quick, and like the whole."""
+"""The parts of a recording that stand for it: to tune an encoder on, and to plot."""
 
 import numpy as np
 
 from snnbench.space import Array
 
 PIECE = 512  # samples
+
+
+def liveliest(signal: Array, length: int) -> int:
+    """Where the stretch of `length` samples starts that varies most, with its liveliest part in the middle."""
+    size = max(length // 8, 1)
+    if len(signal) <= length:
+        return 0
+    pieces = signal[: len(signal) // size * size].reshape(-1, size)
+    activity = pieces.var(axis=1) + np.square(np.diff(pieces.mean(axis=1), prepend=pieces[0].mean())) / 4
+    middle = int(np.convolve(activity, np.hanning(7), "same").argmax()) * size + size // 2
+    return min(max(middle - length // 2, 0), len(signal) - length)
+
+
+def envelope(signal: Array, bins: int) -> Array:
+    """The lowest and the highest value in each of so many equal stretches, (2, bins)."""
+    starts = np.arange(bins) * len(signal) // bins
+    return np.array([np.minimum.reduceat(signal, starts), np.maximum.reduceat(signal, starts)], np.float32)
 
 
 def excerpt(signal: Array, length: int) -> Array:

@@ -1,0 +1,61 @@
+"""The filter of `lsq`, H = B / A. A polynomial and a filter's state each fill one vector."""
+
+import math
+
+import numpy as np
+
+from snnbench.compiled import kernel
+from snnbench.compiled.lanes import LANES, first, load, shift, spread, store
+from snnbench.space import Array
+
+ORDER = 6  # of A and B; at most LANES - 1
+# The columns of a candidate, after ORDER angles for A and ORDER for B. The last is an encoder's own.
+GAIN, PENALTY, SMOOTHING, BURST, REFRACTORY, OWN = range(2 * ORDER, 2 * ORDER + 6)
+
+
+@kernel
+def polynomial(angles: Array, scale: float) -> Array:
+    """The polynomial whose reflection coefficients are tanh(angles). Its roots always lie inside the unit circle."""
+    terms = np.zeros(max(LANES, len(angles) + 1))
+    terms[0] = scale
+    for order in range(1, len(angles) + 1):
+        reflection = math.tanh(angles[order - 1])
+        for i in range(order // 2 + 1):
+            low, high = terms[i], terms[order - i]
+            terms[i], terms[order - i] = low + reflection * high, high + reflection * low
+    return terms
+
+
+@kernel
+def spectral_factor(b: Array, a: Array, penalty: float) -> Array:
+    """C, with |C|^2 = |B|^2 + penalty |A|^2. Rotating the pair, and advancing the second, both keep that sum."""
+    u, v = spread(math.sqrt(penalty)) * load(a, 0), load(b, 0)
+    quiet = 0
+    for _ in range(2000):  # only roots on the very edge of the unit circle take longer, and nearly right will do
+        length = math.sqrt(first(u) ** 2 + first(v) ** 2)
+        cos, sin = spread(first(u) / length), spread(first(v) / length)
+        quiet = quiet + 1 if abs(first(sin)) < 1e-6 else 0
+        u, v = cos * u + sin * v, shift(cos * v - sin * u)
+        if quiet > ORDER:
+            break
+    c = np.empty(LANES)
+    store(c, 0, u)
+    return c
+
+
+@kernel
+def run_filter(b: Array, a: Array, x: Array, start: int, step: int, state: Array) -> None:
+    """Pass x through B / A in place, from `start` on: forward with a step of 1, or backward with -1."""
+    top, bottom = load(b, 0) * spread(1 / a[0]), load(a, 0) * spread(1 / a[0])
+    now = load(state, 0)
+    for t in range(start, start + step * len(x), step):
+        now += top * spread(x[t])
+        x[t] = first(now) if abs(first(now)) > 1e-150 else 0.0  # denormal numbers are slow
+        now = shift(now - bottom * spread(x[t]))
+    store(state, 0, now)
+
+
+@kernel
+def filter_of(candidate: Array) -> tuple[Array, Array]:
+    """B and A."""
+    return polynomial(candidate[ORDER:GAIN], candidate[GAIN]), polynomial(candidate[:ORDER], 1.0)

@@ -1,0 +1,212 @@
+"""The kernels of `lsq-causal`. `beam.py` has the cost that they lower.
+
+There, y is the signal run backward through B / C, which needs its whole future. Here a linear prediction stands in for
+the samples past the delay, so y is a short weighted sum of known samples, and each slot is decided at once.
+
+A coder has one encoder in each lane of its vectors: eight candidates in a search, or eight channels in a stream.
+"""
+
+import math
+
+import numpy as np
+
+from snnbench.compiled import inner, kernel
+from snnbench.compiled.filters import (
+    BURST,
+    ORDER,
+    OWN,
+    PENALTY,
+    REFRACTORY,
+    SMOOTHING,
+    filter_of,
+    run_filter,
+    spectral_factor,
+)
+from snnbench.compiled.lanes import (
+    LANES,
+    add_product,
+    aligned,
+    choose,
+    greater,
+    lesser,
+    load,
+    magnitude,
+    rounded,
+    spread,
+    store,
+)
+from snnbench.space import Array
+
+PAST = 16  # samples that a prediction is made from
+HORIZON = 384  # samples that are predicted
+BLOCK = 256  # samples that a stream takes into the lanes at a time
+DRIFT = OWN
+# The rows of a coder. Each polynomial has ORDER + 1, and the weights of y fill the rest.
+_A, _B, _C = 0, ORDER + 1, 2 * (ORDER + 1)
+_SLOPE, _DEAD_ZONE, _BURST, _REFRACTORY, _DRIFT, _LEVEL, _WEIGHTS = range(3 * (ORDER + 1), 3 * (ORDER + 1) + 7)
+# The rows of its state, after the two filters'.
+_G, _H = 0, ORDER + 1
+_BASELINE, _WAIT, STATE_ROWS = range(2 * (ORDER + 1), 2 * (ORDER + 1) + 3)
+
+
+@kernel
+def predictor_angles(centered: Array) -> Array:
+    """The inverse tanh of the best predictor's reflection coefficients, by Burg's method."""
+    forward, backward, angles = centered.copy(), centered.copy(), np.zeros(PAST)
+    floor = 1e-10 * np.sum(centered * centered)  # keeps a pure tone's predictor tame
+    for order in range(1, min(PAST + 1, len(centered) // 4)):
+        product, power = 0.0, floor
+        for t in range(order, len(centered)):
+            product += forward[t] * backward[t - order]
+            power += forward[t] ** 2 + backward[t - order] ** 2
+        reflection = -2 * product / power if power else 0.0
+        for t in range(order, len(centered)):
+            forward[t], backward[t - order] = (
+                forward[t] + reflection * backward[t - order],
+                backward[t - order] + reflection * forward[t],
+            )
+        angles[order - 1] = round(math.atanh(reflection), 6)  # so that the signal's units leave no trace
+    return angles
+
+
+@kernel
+def predictions(polynomial: Array) -> Array:
+    """Row j has the weights of the last PAST samples, newest first, that predict the sample j steps on."""
+    rows = np.zeros((HORIZON + 1, PAST))
+    rows[0, 0] = 1
+    for j in range(HORIZON):
+        if np.abs(rows[j]).max() < 1e-12:
+            break
+        for i in range(PAST):
+            rows[j + 1, i] = -rows[j, 0] * polynomial[i + 1] + (rows[j, i + 1] if i + 1 < PAST else 0.0)
+    return rows
+
+
+@kernel
+def make_coder(candidates: Array, ahead: Array, delay: int) -> Array:
+    """For up to eight candidates, each with its `predictions` in `ahead`, or all with the same."""
+    taps = max(PAST, delay + 1)
+    coder, response = aligned(_WEIGHTS + taps, np.float64), np.empty(delay + HORIZON + 1)
+    weights = aligned(PAST // LANES, np.float64)
+    for lane, candidate in enumerate(candidates):
+        b, a = filter_of(candidate)
+        smoothing = candidate[SMOOTHING] * candidate[PENALTY]
+        c = spectral_factor(b, a, smoothing)
+        for k in range(ORDER + 1):
+            coder[_A + k, lane], coder[_B + k, lane], coder[_C + k, lane] = a[k], b[k], c[k]
+        curvature = max(c[0] ** 2 - smoothing, b[0] ** 2)
+        coder[_SLOPE, lane], coder[_DEAD_ZONE, lane] = c[0] / curvature, candidate[PENALTY] / 2 / curvature
+        coder[_BURST, lane], coder[_REFRACTORY, lane] = candidate[BURST], candidate[REFRACTORY]
+        coder[_DRIFT, lane] = candidate[DRIFT]
+
+        response[:] = 0
+        response[0] = 1
+        run_filter(b, c, response, np.int64(0), np.int64(1), np.zeros(LANES))
+        own = ahead[min(lane, len(ahead) - 1)]
+        for part in range(len(weights)):
+            total = spread(0.0)
+            for j in range(HORIZON + 1):
+                total = add_product(total, spread(response[delay + j]), load(own, j * len(weights) + part))
+            store(weights, part, total)
+        for age in range(taps):
+            weight = (weights[age // LANES, age % LANES] if age < PAST else 0) + (
+                response[delay - age] if 0 < age <= delay else 0
+            )
+            coder[_WEIGHTS + age, lane] = weight
+            coder[_LEVEL, lane] += weight
+    return coder
+
+
+@inner
+def _code(coder: Array, state: Array, window: Array, count: int, spikes: Array, rebuilt: Array) -> None:
+    """Decide `count` slots. `window` has the newest sample of each, after the older ones that the first needs."""
+    taps, zero, one = len(coder) - _WEIGHTS, spread(0.0), spread(1.0)
+    baseline, wait, tiny = load(state, _BASELINE), load(state, _WAIT), spread(1e-40) * load(coder, _B)
+    for t in range(count):
+        y = zero
+        for age in range(taps):
+            y = add_product(y, load(coder, _WEIGHTS + age), load(window, t + taps - 1 - age))
+        error = y - load(coder, _LEVEL) * baseline - load(state, _G)
+        size = rounded(magnitude(error) * load(coder, _SLOPE) - load(coder, _DEAD_ZONE))
+        size = choose(wait <= zero, lesser(load(coder, _BURST), greater(zero, size)), zero)
+        spike = choose(error < zero, zero - size, size)
+        wait = choose(size, load(coder, _REFRACTORY), wait - one)
+        through_g = add_product(load(state, _G), load(coder, _C), spike)
+        through_h = add_product(load(state, _H), load(coder, _B), spike)
+        for k in range(1, ORDER + 1):
+            pole = zero - load(coder, _A + k)
+            store(
+                state,
+                _G + k - 1,
+                add_product(add_product(load(state, _G + k), load(coder, _C + k), spike), pole, through_g),
+            )
+            store(
+                state,
+                _H + k - 1,
+                add_product(add_product(load(state, _H + k), load(coder, _B + k), spike), pole, through_h),
+            )
+        store(state, _G + ORDER, tiny)  # keeps a long silence from decaying into denormal numbers, which are slow
+        store(state, _H + ORDER, tiny)
+        store(spikes, t, spike)
+        store(rebuilt, t, baseline + through_h)
+        baseline = add_product(baseline, load(coder, _DRIFT), through_h)
+    store(state, _BASELINE, baseline)
+    store(state, _WAIT, wait)
+
+
+@kernel
+def advance(coders: Array, states: Array, windows: Array, offsets: Array, samples: Array, waiting: int) -> Array:
+    """The slots (slots, channels) that samples (samples, channels) settle. The first `waiting` samples settle none.
+
+    `windows` is (coders, taps - 1 + BLOCK + 2 * BLOCK, LANES): the latest samples, room for more, and for the results.
+    """
+    slots = np.empty((max(len(samples) - waiting, 0), samples.shape[1]), np.int16)
+    _advance(coders, states, windows, offsets, samples, waiting, slots)
+    return slots
+
+
+@inner
+def _advance(
+    coders: Array, states: Array, windows: Array, offsets: Array, samples: Array, waiting: int, slots: Array
+) -> None:
+    kept = coders.shape[1] - _WEIGHTS - 1
+    for start in range(0, len(samples), BLOCK):
+        count = min(BLOCK, len(samples) - start)
+        skipped = min(max(waiting - start, 0), count)
+        for group in range(len(coders)):
+            window, first = windows[group], group * LANES
+            lanes = min(LANES, samples.shape[1] - first)
+            for t in range(count):
+                for lane in range(lanes):
+                    window[kept + t, lane] = samples[start + t, first + lane] - offsets[first + lane]
+            spikes, rebuilt = window[kept + BLOCK :], window[kept + 2 * BLOCK :]
+            _code(coders[group], states[group], window[skipped:], count - skipped, spikes, rebuilt)
+            for t in range(count - skipped):
+                for lane in range(lanes):
+                    slots[start + skipped - waiting + t, first + lane] = spikes[t, lane]
+            for t in range(kept):
+                store(window, t, load(window, count + t))
+
+
+@kernel
+def score_candidates(extended: Array, candidates: Array, ahead: Array, delay: int) -> tuple[Array, Array]:
+    """Squared errors and spike counts. `extended` is the centred signal, and `delay` predicted samples."""
+    length, taps = len(extended) - delay, max(PAST, delay + 1)
+    window = aligned(taps - 1 + len(extended), np.float64)
+    for t in range(len(window)):
+        store(window, t, spread(extended[max(t - taps + 1, 0)]))
+    groups = (len(candidates) + LANES - 1) // LANES
+    errors, counts = aligned(groups, np.float64), aligned(groups, np.float64)
+    spikes, rebuilt = aligned(BLOCK, np.float64), aligned(BLOCK, np.float64)
+    for group in range(groups):
+        coder = make_coder(candidates[group * LANES : (group + 1) * LANES], ahead, delay)
+        state, error, count = aligned(STATE_ROWS, np.float64), spread(0.0), spread(0.0)
+        for start in range(0, length, BLOCK):
+            size = min(BLOCK, length - start)
+            _code(coder, state, window[delay + start :], size, spikes, rebuilt)
+            for t in range(size):
+                miss = load(rebuilt, t) - spread(extended[start + t])
+                error, count = add_product(error, miss, miss), count + magnitude(load(spikes, t))
+        store(errors, group, error)
+        store(counts, group, count)
+    return errors.ravel()[: len(candidates)], counts.ravel()[: len(candidates)]
