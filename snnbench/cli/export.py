@@ -33,10 +33,11 @@ def export(source: Path, out: Path, for_snntorch: bool, force: bool) -> None:
     scores = model.tested
     print(f"Wrote {out}: {model.method}. Run it for {model.timesteps} steps, and average its output.")
     print(f"Its {scores['metric']} on the test rows is {scores['own']:.4f} in snnbench. As exported, it is:")
+    has_joins = any(len(layer.connections) > 1 for layer in model.network.layers.values())
     for reset, about in RESETS.items():
-        if reset in scores and (reset == "hard" or not for_snntorch):
+        if reset in scores and (reset == "hard" or not for_snntorch) and not (reset == "sinabs" and has_joins):
             print(f"  {scores[reset]:.4f} {about}")
-    if any(len(layer.connections) > 1 for layer in model.network.layers.values()):
+    if has_joins:
         print("Sinabs 3.1 and Norse 1.1 load branches that join, but run them wrongly. snnTorch runs them.")
     if not for_snntorch:
         print("snnTorch 1.0 adds a leak to NIR's IF neurons, and has no sum pooling. For it, export with --snntorch.")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,22 @@ def simulation_work(network: Network, steps: int) -> int:
     """A measure of the time that one row takes to simulate, which budgets are set by. It is the same on any machine."""
     neurons = sum(map(math.prod, network.shapes[1:]))
     return steps * (dense_macs(network, network.connections) + NEURON_WORK * neurons)
+
+
+@dataclass(frozen=True)
+class Operations:
+    """The weights of an ANN as its author wrote it. Our graph repeats those whose sum reaches several ReLUs."""
+
+    connections: tuple[Connection, ...]
+    others: tuple[tuple[Array, int], ...] = ()  # weights whose input is a sum, which is never 0; and their places
+
+    @property
+    def weights(self) -> list[Array]:
+        return [one.weights for one in self.connections if one.taps is None] + [weights for weights, _ in self.others]
+
+    @property
+    def other_macs(self) -> int:
+        return sum(weights.size * places for weights, places in self.others)
 
 
 def dense_macs(network: Network, connections: Sequence[Connection]) -> int:
@@ -56,11 +72,13 @@ def effective_acs(network: Network, spikes: dict[int, Array]) -> float:
     return sum(_crossings(one, spikes[one.source]) * math.prod(pool.area for pool in one.pools) for one in heard)
 
 
-def footprint(network: Network, states: int) -> int:
+def footprint(network: Network, operations: Operations, states: int) -> int:
     """The bytes of the weights and biases, and of so many numbers that the neurons keep."""
-    weights = sum(connection.weights.size for connection in network.connections if connection.taps is None)
-    skips = sum(int(np.count_nonzero(one.weights != 1)) for one in network.connections if one.taps is not None)
-    return BYTES * (weights + skips + sum(layer.bias.size for layer in network.layers.values()) + states)
+    skips = (one.weights for one in operations.connections if one.taps is not None)
+    weights = sum(own.size for own in operations.weights) + sum(
+        int(np.isin(own, (0, 1), invert=True).sum()) for own in skips
+    )
+    return BYTES * (weights + sum(layer.bias.size for layer in network.layers.values()) + states)
 
 
 def pooling_states(network: Network) -> int:
@@ -69,7 +87,7 @@ def pooling_states(network: Network) -> int:
     return sum(math.prod(network.shapes[own]) for pair in pools for own in pair)
 
 
-def connection_sparsity(network: Network) -> float:
+def connection_sparsity(operations: Operations) -> float:
     """The share of weights that are 0."""
-    weights = [connection.weights for connection in network.connections if connection.taps is None]
+    weights = operations.weights
     return float(1 - sum(map(np.count_nonzero, weights)) / sum(own.size for own in weights))

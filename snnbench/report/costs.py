@@ -46,31 +46,38 @@ def blocks(dataset: DatasetResult, metric: str, suffix: str) -> list[Block]:
     table = TableBlock(title, header, rows, best_in_columns(rows, {header.index("est. pJ"): False}), detail=True)
     if not any(energy for energy, _ in points.values()):
         return [table]
-    caption = "Mean test score against estimated energy. Nothing is both cheaper and better than a ringed point"
+    caption = "Mean test score against estimated energy. Nothing is both cheaper and better than a shaded point"
     return [table, Plot(f"energy{suffix}", caption, partial(_plot, dataset.name, points, front, metric))]
 
 
 def _plot(title: str, points: dict[str, tuple[float, float]], front: list[str], metric: str, figure: Figure) -> None:
     """The values of a sweep share their method's marker. A method that costs nothing is a level line."""
+    from matplotlib import ticker
+
     figure.set_size_inches(6.5, 4.4)
     axis = figure.subplots()
     methods = list(dict.fromkeys(name.partition(" ")[0] for name in points))
     for index, names in groupby(sorted(points, key=partial(_place, methods)), key=partial(_place, methods)):
         own = sorted(points[name] for name in names)
-        color = line_style(index)["color"]
-        if own[-1][0]:
-            axis.plot(*zip(*own, strict=True), marker=marker(index), color=color, linewidth=0.6, gid=methods[index])
+        style: Style = {"color": line_style(index)["color"], "gid": methods[index]}
+        if own[-1][0]:  # hollow, so that methods that tie all show
+            style |= {"marker": marker(index), "markersize": 8, "fillstyle": "none", "markeredgewidth": 1.3}
+            axis.plot(*zip(*own, strict=True), linewidth=0.6, **style)
         else:
-            axis.axhline(own[-1][1], color=color, linewidth=0.9, linestyle=":", gid=methods[index])
+            axis.axhline(own[-1][1], linewidth=0.9, linestyle=":", **style)
     best = [points[name] for name in front if points[name][0]]
-    ring: Style = {"marker": "o", "markersize": 12, "fillstyle": "none", "drawstyle": "steps-post", "linestyle": "--"}
-    axis.plot(*zip(*best, strict=True), color="0.3", linewidth=0.8, gid="Pareto front", zorder=1, **ring)
-    labels = {points[name]: name.partition(" ")[2] for name in (points if len(points) <= 8 else front)}
-    for point, values in list(labels.items())[:MOST_LABELLED_POINTS]:
-        axis.annotate(values, point, xytext=(7, -11), textcoords="offset points", fontsize="x-small")
-    log_scale(axis, "x")
+    halo: Style = {"marker": "o", "markersize": 16, "markeredgewidth": 0, "drawstyle": "steps-post"}
+    axis.plot(*zip(*best, strict=True), color="0.85", linewidth=2, gid="Pareto front", zorder=1, **halo)
+    labels = {points[name]: name.partition(" ")[2] for name in front if " " in name}
+    for number, (point, values) in enumerate(list(labels.items())[:MOST_LABELLED_POINTS]):
+        axis.annotate(values, point, xytext=(0, -18 - 9 * (number % 3)), textcoords="offset points", fontsize="x-small")
+    energies = [energy for energy, _ in points.values() if energy]
+    if max(energies) > 20 * min(energies):
+        log_scale(axis, "x")
+    axis.xaxis.set_major_formatter(lambda picojoules, _: ticker.EngFormatter("J")(picojoules * 1e-12))
+    axis.locator_params("y", nbins=8)
     axis.margins(0.1)
-    axis.set(xlabel="estimated energy for one row (pJ)", ylabel=f"test {metric}", title=title)
+    axis.set(xlabel="estimated energy for one row", ylabel=f"test {metric}", title=title)
     legend(figure, [axis])
 
 

@@ -37,7 +37,7 @@ def line_style(index: int) -> Style:
 
 
 def marker(index: int) -> str:
-    return "osD^v"[index % 5]
+    return "osD^v<>Pph*"[index % 11]
 
 
 def panels(figure: Figure, count: int, width: float = 4.2, height: float = 3.0, most_columns: int = 3) -> list[Axes]:

@@ -49,8 +49,9 @@ def test_the_spikes_are_those_of_a_naive_encoder(own):
 
 
 def test_the_predictor_finds_an_autoregression():
-    angles = [ENCODER.calibrate(SIGNAL[:, 0])[name] for name in lsq_causal.PREDICTOR]
-    np.testing.assert_allclose(filters.polynomial(np.array(angles), 1.0), [1, -1.6, 0.8, *[0] * 14], atol=0.08)
+    calibration = ENCODER.calibrate(lfilter([1], [1, -1.6, 0.8], np.random.default_rng(0).normal(size=100_000)))
+    angles = [calibration[name] for name in lsq_causal.PREDICTOR]
+    np.testing.assert_allclose(filters.polynomial(np.array(angles), 1.0), [1, -1.6, 0.8, *[0] * 14], atol=0.025)
 
 
 @pytest.fixture(scope="module")

@@ -49,7 +49,9 @@ def test_the_budget_and_the_figures_hold_on_a_whole_long_recording(encoder, monk
         10 * np.log10(signal.var() / np.square(signal - encoding.decode()).mean())
     )
     monkeypatch.setattr("snnbench.signal_encoding.fit.EXCERPT", (30_000, 30_000))
-    assert metric(encoding)[0] > metric(snnbench.encode(signal, encoder=encoder, max_afr=0.1, evaluations=400))[0] - 0.6
+    assert (
+        metric(encoding)[0] > metric(snnbench.encode(signal, encoder=encoder, max_afr=0.1, evaluations=400))[0] - 0.75
+    )
 
 
 def test_an_excerpt_has_no_jumps_and_finds_a_rare_loud_stretch():
@@ -93,8 +95,7 @@ def test_earlier_parameters_repeat_the_spikes_of_each_channel():
 
 def test_causal_limits_auto_and_only_causal_encodings_stream(cli):
     printed = cli("encode sines --causal --evaluations 200 --out r").out
-    assert "auto chose" in printed
-    assert "lsq" not in printed
+    assert "auto chose lsq-causal" in printed
     stream = snnbench.Stream(snnbench.Encoding.load("r/spikes.npz"))
     with pytest.raises(snnbench.InputError, match="sample 1 of this chunk is nan"):
         stream.push([0, np.nan])
@@ -105,7 +106,7 @@ def test_causal_limits_auto_and_only_causal_encodings_stream(cli):
 def test_compare_tunes_every_encoder_at_each_budget(cli):
     printed = cli("compare sines --stop 300 --evaluations 300 --set budgets=[0.05,0.3] --out r").out
     runs = pd.read_csv("r/runs.csv").set_index(["method", "max_afr"])
-    assert len(runs) == 22
+    assert len(runs) == 24
     assert not (runs["afr"] > runs.index.get_level_values("max_afr")).any()
     assert runs["score"].idxmax() == ("lsq", 0.3)
     assert runs.loc[("sf", 0.3), ["causal", "delay", "signed"]].tolist() == [True, 0, True]

@@ -36,11 +36,9 @@ class TableFold(Fold[TableSet, TableSettings]):
 
     @cached_property
     def preprocessor(self) -> Preprocessor:
-        if (own := self.settings.pretrained) and (imported := self.pretrained):
-            given = preprocessing.as_given(len(self.dataset.schema.numeric), own.center, own.scale).keeping(
-                imported.order
-            )
-            return replace(given, center=own.center + own.scale * imported.center, scale=own.scale * imported.scale)
+        if own := self.pretrained:
+            given = preprocessing.as_given(len(own.order), 0, 1)
+            return replace(given, column=own.order, fill=own.fill, center=own.center, scale=own.scale)
         train = self.dataset.at(self.train_rows)
         if self.settings.shape:
             return preprocessing.fit_image(train)

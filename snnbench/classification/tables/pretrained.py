@@ -1,6 +1,7 @@
 """A user's own trained network, as `classify` takes it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from snnbench.classification.tables.settings import PretrainedConfig, TableSetti
 from snnbench.data.labelled.table_set import TableSet
 from snnbench.errors import InputError, listed, located, require
 from snnbench.networks.exchange.importing import Imported
+from snnbench.networks.network import Network
 from snnbench.space import Array
 
 
@@ -26,8 +28,8 @@ def read_network(path: Path) -> Imported:
 
 
 def matched(imported: Imported, own: PretrainedConfig, settings: TableSettings, dataset: TableSet) -> Imported:
-    """A user's network, checked against the data. Its `order` counts the table's columns, and its outputs are in the
-    order of our classes."""
+    """A user's network, checked against the data. It takes the table's columns as they are, and its outputs are in
+    the order of our classes."""
     if not (dataset.test_rows or own.unseen):
         raise InputError(
             "a score on rows that the network was trained on would be too high. Give rows that it never saw with "
@@ -37,18 +39,26 @@ def matched(imported: Imported, own: PretrainedConfig, settings: TableSettings, 
     if schema.categorical or len(schema.numeric) != inputs:
         found = f"{len(schema.numeric)} numeric and {len(schema.categorical)} other columns"
         raise InputError(f"the network takes {inputs} numbers, but the table has {found}.")
-    if np.isnan(x).any():
-        raise InputError(
-            f"column '{schema.numeric[np.isnan(x).any(axis=0).argmax()]}' has gaps. Fill them as in training."
-        )
+    order = _columns(imported.shape, dataset.shape)[imported.order]
+    if (has_gaps := np.any(np.isnan(x), axis=0)[order] & np.isnan(imported.fill)).any():
+        raise InputError(f"column '{schema.numeric[order[has_gaps.argmax()]]}' has gaps. Fill them as in training.")
     network = imported.network.with_outputs(np.eye(len(dataset.classes))[_outputs(imported, own, dataset.classes)])
-    imported = replace(imported, network=network, order=_columns(imported.shape, dataset.shape)[imported.order])
+    center, scale = (_for_each_input(values, network) for values in (own.center, own.scale))
+    imported = replace(imported, network=network, order=order, fill=center + scale * np.nan_to_num(imported.fill))
     if settings.coding == "current":
-        return imported
-    if not own.center <= x.min() <= x.max() <= own.center + own.scale:
+        return replace(imported, center=center + scale * imported.center, scale=scale * imported.scale)
+    if (np.nanmin(x, axis=0)[order] < center).any() or (np.nanmax(x, axis=0)[order] > center + scale).any():
         raise InputError(f"{settings.coding} coding needs a network whose inputs lie in 0 to 1. Use current coding.")
     network = network.with_input_scaling(imported.center, imported.scale)  # since the spikes come before it
-    return replace(imported, network=network, center=0 * imported.center, scale=np.ones_like(imported.scale))
+    return replace(imported, network=network, center=center, scale=scale)
+
+
+def _for_each_input(values: Sequence[float], network: Network) -> Array:
+    if len(values) not in (1, network.shape[0]):
+        raise InputError(
+            f"pretrained.center and scale take one number, or one for each of {network.shape[0]} channel(s)."
+        )
+    return np.repeat(values, math.prod(network.shape) // len(values)).astype(float)
 
 
 def _outputs(imported: Imported, own: PretrainedConfig, classes: list[str]) -> list[int]:

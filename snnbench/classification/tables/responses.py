@@ -16,19 +16,20 @@ def _neurons(network: Network) -> list[int]:
     return [math.prod(network.shapes[number]) for number in network.hidden]
 
 
-def ann_response(network: Network, x: Array) -> Response:
+def ann_response(network: Network, x: Array, written: costs.Operations | None = None) -> Response:
+    written = written or costs.Operations(tuple(network.connections))
     logits, products, active = [], 0.0, 0
     for chunk in network.chunks(x, copies=8):
         for number, values in enumerate(network.walk(chunk)):
-            products += costs.effective_macs(network.connections, number, values)
+            products += costs.effective_macs(written.connections, number, values)
             active += int(np.count_nonzero(values)) if number in network.hidden else 0
         logits.append(values.reshape(len(chunk), -1))
     return Response(
         softmax(np.concatenate(logits)),
-        macs=costs.dense_macs(network, network.connections),
-        effective_macs=products / len(x),
-        footprint_bytes=costs.footprint(network, states=0),
-        connection_sparsity=costs.connection_sparsity(network),
+        macs=costs.dense_macs(network, written.connections) + written.other_macs,
+        effective_macs=products / len(x) + written.other_macs,
+        footprint_bytes=costs.footprint(network, written, states=0),
+        connection_sparsity=costs.connection_sparsity(written),
         activation_sparsity=1 - active / (len(x) * sum(_neurons(network))),
     )
 
@@ -38,7 +39,7 @@ def spiking_response(simulator: Simulator, x: Array, steps: int, layers: Sequenc
     network, activity = simulator.network, simulator.run(x, steps, layers)
     driven = [one for one in network.connections if one.source == 0 and simulator.coding == "current"]
     products = sum(costs.effective_macs(driven, 0, network.as_map(chunk)) for chunk in network.chunks(x))
-    neurons = _neurons(network)
+    neurons, written = _neurons(network), costs.Operations(tuple(network.connections))
     firing_rate = float(sum(activity.totals[number].sum() for number in network.hidden)) / (
         len(x) * steps * sum(neurons)
     )
@@ -50,7 +51,7 @@ def spiking_response(simulator: Simulator, x: Array, steps: int, layers: Sequenc
         macs=costs.dense_macs(network, driven),
         firing_rate=firing_rate,
         effective_macs=products / len(x),
-        footprint_bytes=costs.footprint(network, states + costs.pooling_states(network)),
-        connection_sparsity=costs.connection_sparsity(network),
+        footprint_bytes=costs.footprint(network, written, states + costs.pooling_states(network)),
+        connection_sparsity=costs.connection_sparsity(written),
         activation_sparsity=max(1 - firing_rate, 0),
     )

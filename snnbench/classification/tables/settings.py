@@ -79,8 +79,12 @@ class FitnessConfig(Section):
 
 class PretrainedConfig(Section):
     path: ConfigPath | None = Field(None, description="an ONNX file")
-    center: float = Field(0, description="the network gets (value - center) / scale")
-    scale: float = Field(1, gt=0, description="255 for pixels that it was trained on as 0 to 1")
+    center: Several[float] = Field(
+        [0], min_length=1, description="the network gets (value - center) / scale; one number, or one for each channel"
+    )
+    scale: Several[Annotated[float, Field(gt=0)]] = Field(
+        [1], min_length=1, description="255 for pixels that it was trained on as 0 to 1"
+    )
     classes: Several[str] | None = Field(None, description="the label of each output; by default in sorted order")
     unseen: bool = Field(False, description="it was trained on none of these rows, so they can supply test rows")
 

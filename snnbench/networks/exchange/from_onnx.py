@@ -13,16 +13,22 @@ from onnx.reference.op_run import OpRun
 from snnbench.errors import InputError
 from snnbench.files import Data, require_file
 from snnbench.networks.exchange.importing import Builder, Imported, Tensor, padded, rearranged, reshaped, window_of
-from snnbench.networks.exchange.sums import refusal
+from snnbench.networks.exchange.sums import INNER_ENDING, refusal
 from snnbench.space import Array
 
 _RESHAPING = {"Flatten", "Reshape", "Squeeze", "Unsqueeze", "Identity", "Dropout", "Cast"}
 _ARRANGING = {"Transpose", "Slice", "Gather", "ArrayFeatureExtractor", "Pad"}
 _SLIDING = {"Conv", "AveragePool", "MaxPool"}
-_GLOBAL = {"GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax"}
+_GLOBAL = {
+    "GlobalAveragePool": "mean",
+    "GlobalMaxPool": "max",
+    "ReduceMean": "mean",
+    "ReduceMax": "max",
+    "ReduceSum": "sum",
+}
 _ARITHMETIC = {"Add", "Sum", "Sub", "Mul", "Div"}
-_OTHERS = {"Gemm", "MatMul", "BatchNormalization", "Scaler", "Concat", "Relu"}
-_SUPPORTED = _RESHAPING | _ARRANGING | _SLIDING | _GLOBAL | _ARITHMETIC | _OTHERS
+_OTHERS = {"Gemm", "MatMul", "BatchNormalization", "Scaler", "Imputer", "Concat", "Relu"}
+_SUPPORTED = _RESHAPING | _ARRANGING | _SLIDING | set(_GLOBAL) | _ARITHMETIC | _OTHERS
 _ENDINGS = {"Softmax", "LogSoftmax", "Sigmoid", "ArgMax"}
 _AFTER_ENDINGS = {"ArgMax", "Log", "ZipMap", "ArrayFeatureExtractor", "Sub", "Concat"} | _RESHAPING  # as in skl2onnx
 
@@ -47,7 +53,9 @@ def read_onnx(path: Path) -> Imported:
     graph = model.graph
     inputs = [value for value in graph.input if value.name not in {tensor.name for tensor in graph.initializer}]
     if len(inputs) != 1:
-        raise InputError(f"the network must have one input, not {len(inputs)}.")
+        raise InputError(
+            f"the network must have one input, not {len(inputs)}. Export it for one array of all its columns."
+        )
     name, kind = inputs[0].name, inputs[0].type.tensor_type
     rows, *shape = [max(side.dim_value, 0) for side in kind.shape.dim] or [0]
     if not (shape and all(shape)):
@@ -97,7 +105,7 @@ def _data_path(graph: Any, start: str) -> tuple[list[Any], str]:
             raise refusal(operation)
         ending = next((ended[own] for own in node.input if own in ended), None)
         if ending and (node.op_type not in _AFTER_ENDINGS | {"Shape"} or data.intersection(node.input)):
-            raise refusal(f"The operation {ending.op_type}", ", other than at the end,")
+            raise refusal(f"The operation {ending.op_type}", INNER_ENDING)
         if ending or (node.op_type in _ENDINGS and node.input[0] in data):
             ended |= dict.fromkeys(node.output, ending or node)
             graph.node.remove(node)
@@ -134,15 +142,19 @@ def _apply(builder: Builder, node: Any, arguments: list[Any], shape: tuple[int, 
         return _slid(builder, kind, given, x, first, second, shape)
     if kind in _GLOBAL:
         axes = given.get("axes", range(2, x.view.ndim) if first is None else first)
-        return builder.global_pool(x, list(axes), bool(given.get("keepdims", 1)), is_max="Max" in kind)
+        return builder.global_pool(x, list(axes), bool(given.get("keepdims", 1)), _GLOBAL[kind])
     if kind in ("Gemm", "MatMul"):
         product = builder.dense(x, given.get("alpha", 1) * np.atleast_2d(first if given.get("transB") else first.T))
         return product if second is None else builder.scaled(product, shift=given.get("beta", 1) * second)
     if kind == "BatchNormalization":
         return builder.batch_norm(x, rest[0], rest[1], first, second, given.get("epsilon", 1e-5))
+    if kind == "Imputer" and np.isnan(given.get("replaced_value_float", 0)):
+        return builder.impute(x, np.array(given["imputed_value_floats"]))
     if kind == "Scaler":
         return builder.scaled(builder.scaled(x, shift=-np.array(given["offset"])), np.array(given["scale"]))
-    return builder.relu(x)
+    if kind == "Relu":
+        return builder.relu(x)
+    raise refusal(f"The operation {kind}", " in this form")
 
 
 def _arranged(kind: str, given: Data, x: Tensor, constants: list[Any]) -> Tensor:

@@ -10,7 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from snnbench.errors import InputError
 from snnbench.files import Data
 from snnbench.networks.exchange.importing import Builder, Imported, Tensor, padded, rearranged, reshaped, window_of
-from snnbench.networks.exchange.sums import refusal
+from snnbench.networks.exchange.sums import INNER_ENDING, refusal
 from snnbench.space import Array
 
 ROWS = 2
@@ -35,7 +35,7 @@ class _Recorder(TorchDispatchMode):
         name, output = operation.overloadpacket.__name__.strip("_"), result[0] if isinstance(result, tuple) else result
         if ending := next((self.endings[one] for one in used if one in self.endings), None):
             if name not in _RESHAPING | {"log"}:
-                raise refusal(f"The operation {ending[0]}", ", other than at the end,")
+                raise refusal(f"The operation {ending[0]}", INNER_ENDING)
             self.endings[output] = ending
         elif name in _ENDINGS:
             self.endings[output] = name, args[0]
@@ -75,8 +75,8 @@ def _apply(builder: Builder, name: str, given: Data, shape: tuple[int, ...]) -> 
         mean = given["running_mean"]
         gain, offset = (1 + 0 * mean, 0 * mean) if given["weight"] is None else (given["weight"], given["bias"])
         return builder.batch_norm(x, mean, given["running_var"], gain, offset, given["eps"])
-    if name in ("mean", "amax", "max") and given.get("dim") is not None:
-        return builder.global_pool(x, np.ravel(given["dim"]).tolist(), given["keepdim"], is_max=name != "mean")
+    if name in ("mean", "sum", "amax", "max") and given.get("dim") is not None:
+        return builder.global_pool(x, np.ravel(given["dim"]).tolist(), given["keepdim"], name.removeprefix("a"))
     if name == "convolution" or name.removeprefix("adaptive_").startswith(("avg_pool2d", "max_pool2d")):
         return _slid(builder, name, given, x, shape)
     return _arranged(name, given, x, shape)
@@ -102,6 +102,8 @@ def _slid(builder: Builder, name: str, given: Data, x: Tensor, shape: tuple[int,
     sides = np.array(x.view.shape[2:])
     if set(given.get("dilation", [1])) != {1} or given.get("groups", 1) != 1 or given.get("transposed"):
         raise refusal(f"The operation {name}", " with groups, dilation or transposition")
+    if name.startswith("adaptive") and (sides == 1).all():  # as in torchvision's VGG on small images
+        return rearranged(x, lambda view: np.tile(view, shape[2:]))
     if name.startswith("adaptive"):
         size = stride = sides // shape[2:]
         before = 0 * sides
@@ -122,6 +124,8 @@ def _slid(builder: Builder, name: str, given: Data, x: Tensor, shape: tuple[int,
 
 def from_module(module: Any, shape: tuple[int, ...]) -> Imported:
     """`shape` is one input's, without the rows. The module itself is left as it is."""
+    if not isinstance(module, torch.nn.Module):
+        raise InputError(f"model must be a PyTorch module or the path of an ONNX file, not a {type(module).__name__}.")
     module = copy.deepcopy(module).cpu().float().eval()
 
     def record(x: Array) -> tuple[_Recorder, Any]:
@@ -134,7 +138,9 @@ def from_module(module: Any, shape: tuple[int, ...]) -> Imported:
         except InputError:
             raise
         except Exception as error:  # it is the user's code that runs
-            raise InputError(f"the module does not run on inputs of shape {shape}: {error}") from None
+            raise InputError(
+                f"the module does not run on inputs of shape {shape} ({error}). Give the shape of one row with `shape`."
+            ) from None
         if not torch.is_tensor(output) or not (output in recorder.tensors or output in recorder.endings):
             raise InputError("the module must return one tensor of class scores.")
         return recorder, recorder.endings[output][1] if output in recorder.endings else output

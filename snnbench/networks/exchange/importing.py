@@ -8,6 +8,7 @@ import numpy as np
 
 from snnbench.errors import InputError
 from snnbench.networks.connections import Connection, Shape, Sides, Window
+from snnbench.networks.costs import Operations
 from snnbench.networks.exchange.sums import PADDING, Sum, as_seen, refusal, without_padding
 from snnbench.networks.network import TWO_CLASSES, Layer, MaxPool, Network, Node, compact, is_by_channel, single
 from snnbench.space import Array
@@ -22,6 +23,8 @@ class Imported:
     order: Array
     center: Array
     scale: Array
+    fill: Array  # what the original puts for a gap in each input; NaN if nothing
+    operations: Operations
     classes: list[str] | None = None  # if the file names them
 
     def logits(self, x: Array) -> Array:
@@ -82,6 +85,8 @@ class Builder:
         self._first: Front | None = None  # the input as the first weights met it, which is the network's input
         self._nodes: list[Node | _EarlyPool] = []
         self._shapes: list[Shape] = []
+        self._fill = np.full(values, np.nan)
+        self._written = Operations(())
 
     def _from_front(self, x: Front) -> Sum:
         if self._first is None:
@@ -137,18 +142,32 @@ class Builder:
         self._shapes.append(shape)
         return Sum.of_node(len(self._nodes), shape)
 
+    def _convolved(self, value: Sum, kernel: Array, window: Window) -> Sum:
+        result, written = value.convolved(kernel, window, self._shapes), self._written
+        if all(one.taps is not None for one in value.connections) and not value.is_shared:
+            self._written = replace(written, connections=written.connections + result.connections)
+        else:
+            self._written = replace(written, others=(*written.others, (kernel, math.prod(result.shape[1:]))))
+        return result
+
+    def impute(self, x: Tensor, values: Array) -> Tensor:
+        if not isinstance(x, Front):
+            raise refusal("Filling gaps", " in the middle of a network")
+        self._fill[x.view] = x.center[x.view] + x.scale[x.view] * values
+        return x
+
     def dense(self, x: Tensor, weights: Array) -> Sum:
         """`weights` are (outputs, inputs)."""
         value = self._sum(x).flattened("A linear layer")
         if weights.shape[1] != value.view.size:
             raise refusal("A linear layer", " over only a part of its input")
         kernel = weights[:, value.view.ravel().argsort(), None, None]
-        result = value.convolved(kernel, Window(), self._shapes)
+        result = self._convolved(value, kernel, Window())
         return replace(result, view=result.view.reshape(*value.view.shape[:-1], -1))
 
     def convolution(self, x: Tensor, weights: Array, bias: Array | None, window: Window) -> Sum:
         def convolve(value: Sum, own: Window) -> Sum:
-            result = value.convolved(weights.reshape(*weights.shape[:2], *own.size), own, self._shapes)
+            result = self._convolved(value, weights.reshape(*weights.shape[:2], *own.size), own)
             return result if bias is None else replace(result, bias=result.bias + bias)
 
         return self._slide(x, window, convolve)
@@ -168,9 +187,8 @@ class Builder:
         shape = window.shape_after(value.shape)
         if not self._is_rising(value) or not is_by_channel(value.bias):
             return self._add_node(_EarlyPool(value, window), shape)
-        is_shared = sum((one.weights != 0).astype(int) for one in value.connections).max() > 1  # type: ignore[union-attr]
         bias = np.tile(value.bias[0, 0], (*shape[1:], 1))
-        if is_shared or any(one.pools for one in value.connections):  # only neurons have spike counts to compare
+        if value.is_shared or any(one.pools for one in value.connections):  # only neurons have spike counts to compare
             value = self._neurons(replace(value, bias=0 * value.bias))
         connections = []
         for one in value.connections:
@@ -178,14 +196,16 @@ class Builder:
             connections.append(replace(one, source=len(self._nodes)))
         return Sum.of_map(connections, bias)
 
-    def global_pool(self, x: Tensor, axes: Sequence[int], keeps_axes: bool, is_max: bool) -> Sum:
+    def global_pool(self, x: Tensor, axes: Sequence[int], keeps_axes: bool, kind: str) -> Tensor:
+        """`kind` is max, mean or sum."""
         value = self._sum(x)
         channels = value.view % value.shape[0]
         view = channels.max(axis=tuple(axes), keepdims=keeps_axes)
         if view.size != value.shape[0] or np.ptp(channels, axis=tuple(axes)).any():
-            raise refusal("A maximum" if is_max else "A mean", " that is not one for each channel")
+            raise refusal(f"A {kind}", " that is not one for each channel")
         window = Window(value.shape[1:], value.shape[1:])
-        return replace(self._maximum(value, window) if is_max else value.averaged(window), view=view)
+        pooled = replace(self._maximum(value, window) if kind == "max" else value.averaged(window), view=view)
+        return self.scaled(pooled, window.area) if kind == "sum" else pooled
 
     def scaled(self, x: Tensor, scale: Array | float = 1, shift: Array | float = 0) -> Tensor:
         """x * scale + shift, broadcast as the other library does it."""
@@ -274,12 +294,12 @@ class Builder:
         value = self._sum(x)
         if value.shape[1:] != (1, 1):
             raise InputError("the network must end in one output for each class.")
-        network = self._pruned(_layer(value.with_channels(value.view.ravel())))
+        network, written = self._pruned(_layer(value.with_channels(value.view.ravel())))
         if not network.hidden:
             raise InputError("the network has no hidden layer, so nothing would spike.")
         first = self._first or self.input
         order, shape = first.view.ravel(), self.input.view.shape[1:]
-        imported = Imported(network, shape, order, first.center[order], first.scale[order])
+        imported = Imported(network, shape, order, first.center[order], first.scale[order], self._fill[order], written)
         noise = np.random.default_rng(0).normal(size=(rows, self.input.view.size))
         probe = single(first.center + first.scale * noise).reshape(rows, *shape)
         expected = original(probe).reshape(rows, -1)
@@ -287,7 +307,7 @@ class Builder:
             raise InputError("the imported network gives other outputs than the original, so it is not used.")
         return replace(imported, network=network.with_outputs(TWO_CLASSES)) if value.bias.size == 1 else imported
 
-    def _pruned(self, output: Layer) -> Network:
+    def _pruned(self, output: Layer) -> tuple[Network, Operations]:
         """Of the nodes that lead to the output, numbered anew."""
         nodes, used = [*self._nodes, output], {len(self._nodes) + 1}
         kept: dict[int, Node] = {}
@@ -299,12 +319,18 @@ class Builder:
                 used.update(node.sources)
         new = {old: number for number, old in enumerate([0, *sorted(kept)])}
 
-        def renumbered(node: Node) -> Node:
-            if isinstance(node, MaxPool):
-                return replace(node, source=new[node.source])
-            return replace(node, connections=tuple(replace(one, source=new[one.source]) for one in node.connections))
+        def renumbered(connections: Sequence[Connection]) -> tuple[Connection, ...]:
+            return tuple(replace(one, source=new[one.source]) for one in connections if one.source in new)
 
-        return Network(self._shapes[0], tuple(renumbered(kept[number]) for number in sorted(kept)))
+        graph = tuple(
+            replace(node, source=new[node.source])
+            if isinstance(node, MaxPool)
+            else replace(node, connections=renumbered(node.connections))
+            for _, node in sorted(kept.items())
+        )
+        return Network(self._shapes[0], graph), replace(
+            self._written, connections=renumbered(self._written.connections)
+        )
 
 
 def _broadcast(constant: Array | float, view: Array) -> Array:

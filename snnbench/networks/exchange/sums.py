@@ -11,6 +11,7 @@ from snnbench.networks.network import is_by_channel
 from snnbench.space import Array
 
 PADDING = -1  # in a view: a zero that was put around the values
+INNER_ENDING = ", other than at the end, as in SiLU, a gate or attention,"
 
 
 def refusal(operation: str, reason: str = "") -> InputError:
@@ -59,6 +60,11 @@ class Sum:
     def is_rising(self) -> bool:
         """Whether it rises with the ReLUs that it hears, and hears nothing else."""
         return all(one.taps is not None and one.source and one.weights.min() >= 0 for one in self.connections)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether a channel is the sum of several, for a sum of skip connections."""
+        return bool(np.count_nonzero([one.weights for one in self.connections], axis=0).max() > 1)
 
     def scaled(self, scale: Array, shift: Array) -> "Sum":
         """x * scale + shift, where both are maps."""

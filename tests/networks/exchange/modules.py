@@ -70,7 +70,7 @@ class Summed(nn.Module):
 
     def forward(self, x):
         x = self.first(x).relu()
-        return self.out(functional.max_pool2d(x + self.second(x).relu(), 2, ceil_mode=True)).mean((2, 3))
+        return self.out(functional.max_pool2d(x + self.second(x).relu(), 2, ceil_mode=True)).sum((2, 3))
 
 
 class ChannelsLast(nn.Module):

@@ -2,17 +2,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import snnbench
+from snnbench.classification.tables.responses import ann_response
 from snnbench.networks.network import softmax
 
 torch, onnx = (pytest.importorskip(name) for name in ("torch", "onnx"))
 from snnbench.networks.exchange.from_onnx import read_onnx  # noqa: E402
 from snnbench.networks.exchange.from_torch import from_module  # noqa: E402
-from tests.networks.exchange.modules import NETWORKS, ChannelsLast  # noqa: E402
+from tests.networks.exchange.modules import NETWORKS, Branched, ChannelsLast  # noqa: E402
 
 nn = torch.nn
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning", "ignore::UserWarning")
@@ -44,6 +46,30 @@ def test_an_imported_network_gives_the_same_outputs(name, route, tmp_path):
     np.testing.assert_allclose(
         ours, torch.cat([1 - theirs, theirs], 1) if theirs.shape[1] == 1 else theirs.softmax(1), atol=1e-5
     )
+
+
+def test_an_ann_is_costed_as_it_was_written(tmp_path):
+    own = from_module(Branched(), (1, 8, 8))
+    response = ann_response(own.network, np.ones((1, 64), np.float32), own.operations)
+    assert response.macs == 64 * (2 + 3 * 25) + 16 * 4 * 5 * 9 + 89 * 3
+    assert response.connection_sparsity == 0
+
+
+def test_each_channel_may_have_a_center_and_a_scale():
+    module = nn.Sequential(
+        nn.Conv2d(3, 2, 3), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(8, 2)
+    )
+    x, y = normal(30, 3, 6, 6), np.arange(30) % 2
+    options = {
+        "pretrained": {"center": [1, 2, 3], "scale": [4, 5, 6], "unseen": True},
+        "baselines": "ann",
+        "optimizers": [],
+    }
+    model = snnbench.classify(x, y, model=module, **options).models["ann"]
+    scaled = (torch.tensor(x) - torch.arange(1, 4).view(3, 1, 1)) / torch.arange(4, 7).view(3, 1, 1)
+    np.testing.assert_allclose(model.probabilities(x), module(scaled).softmax(1).detach(), atol=1e-5)
+    with pytest.raises(snnbench.InputError, match="not a OrderedDict"):
+        snnbench.classify(x, y, model=module.state_dict(), **options)
 
 
 class Gated(nn.Module):
@@ -133,9 +159,11 @@ def test_a_scikit_learn_pipeline_keeps_its_scalers_and_its_classes(cli, labels, 
     scaler = (
         ColumnTransformer([("m", MinMaxScaler(), [2]), ("s", StandardScaler(), [0, 1])])
         if is_split
-        else StandardScaler()
+        else make_pipeline(SimpleImputer(), StandardScaler())
     )
-    pipeline = make_pipeline(scaler, MLPClassifier((16,), learning_rate_init=0.02, max_iter=60, random_state=0))
+    pipeline = make_pipeline(
+        SimpleImputer(), scaler, MLPClassifier((16,), learning_rate_init=0.02, max_iter=60, random_state=0)
+    )
     pipeline.fit(x[:200], np.array(labels)[y[:200]])
     onnx.save(to_onnx(pipeline, x[:1]), "m.onnx")
     parts = x[:200], np.array(labels)[y[:200]]

@@ -4,6 +4,7 @@ from snnbench.classification.method import Classifier, Diagnosis, Method
 from snnbench.classification.saved_model import Response
 from snnbench.classification.tables.converted import with_test_scores
 from snnbench.classification.tables.fold import TableFold
+from snnbench.classification.tables.responses import ann_response
 from snnbench.classification.tables.settings import SPIKING_KEYS
 from snnbench.data.labelled.columns import Features
 from snnbench.space import Array
@@ -12,11 +13,14 @@ from snnbench.space import Array
 def fit(fold: TableFold, seed: int) -> Classifier[Features]:
     model = fold.model("ann", spiking=[])
 
+    def respond(rows: Features) -> Response:
+        return ann_response(fold.network, fold.inputs_of(rows), fold.pretrained.operations if fold.pretrained else None)
+
     def diagnose(rows: Features, y: Array, response: Response) -> Diagnosis:
         return Diagnosis(model=with_test_scores(fold, model, fold.examples_of(rows, y), response))
 
     loss = fold.validation.loss(fold.network.logits(fold.validation.x))
-    return Classifier(model.respond, loss, model, diagnose=diagnose)
+    return Classifier(respond, loss, model, diagnose=diagnose)
 
 
 METHOD = Method("ann", "The trained network, without spikes", fit, SPIKING_KEYS, saves_model=True)
