@@ -82,9 +82,9 @@ def encode(
         if labels is not None or names is not None:
             raise InputError("a file has its own names and events, so drop labels and names.")
         source |= {"path": signal, "channels": source.pop("channel", None)}
-        signals, is_vector = open_signals([validate(SignalSource, source)], causal, earlier), False
+        signals, is_vector = open_signals([validate(SignalSource, source)], config.causal, earlier), False
     else:
-        options = array_options(source, causal)
+        options = array_options(source, config.causal)
         whole = replace(earlier, events=(), window=None, target=None)
         options = replace(options, preparation=options.preparation.over(whole))
         channels, is_vector = channels_in_memory(signal, labels, names, options)

@@ -56,6 +56,7 @@ def run_filter(b: Array, a: Array, x: Array, start: int, step: int, state: Array
 
 
 @kernel
-def filter_of(candidate: Array) -> tuple[Array, Array]:
-    """B and A."""
-    return polynomial(candidate[ORDER:GAIN], candidate[GAIN]), polynomial(candidate[:ORDER], 1.0)
+def filter_of(candidate: Array, radius: float) -> tuple[Array, Array]:
+    """B and A, with their roots drawn in to within `radius`."""
+    shrink = radius ** np.arange(LANES)
+    return shrink * polynomial(candidate[ORDER:GAIN], candidate[GAIN]), shrink * polynomial(candidate[:ORDER], 1.0)

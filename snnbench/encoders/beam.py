@@ -95,7 +95,7 @@ def _beam_search(y: Array, c: Array, a: Array, candidate: Array) -> Array:
 @kernel
 def find_spikes(centered: Array, candidate: Array) -> Array:
     """Slots for samples -LEAD .. length - 1."""
-    b, a = filter_of(candidate)
+    b, a = filter_of(candidate, 1.0)
     c = spectral_factor(b, a, candidate[SMOOTHING] * candidate[PENALTY])
     length = len(centered)
     y = np.zeros(LEAD + length + TAIL)
@@ -115,7 +115,7 @@ def _rebuild(spikes: Array, candidate: Array) -> Array:
     out = np.empty(len(spikes))
     for t in range(len(spikes)):
         out[t] = spikes[t]
-    b, a = filter_of(candidate)
+    b, a = filter_of(candidate, 1.0)
     run_filter(b, a, out, np.int64(0), np.int64(1), np.zeros(LANES))
     return out[LEAD:]
 

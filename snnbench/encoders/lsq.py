@@ -30,9 +30,9 @@ BEAM = Parameter(
 )
 
 
-def candidates(values: Population, own: str = BEAM.name) -> Array:
+def candidates(values: Population, own: tuple[str, ...] = (BEAM.name,)) -> Array:
     """The kernels' columns: (candidates, columns) for a population, and (columns,) for values."""
-    names = [*(parameter.name for parameter in (*FILTER, SMOOTHING, BURST, REFRACTORY)), own]
+    names = [*(parameter.name for parameter in (*FILTER, SMOOTHING, BURST, REFRACTORY)), *own]
     return np.ascontiguousarray(np.array([values[name] for name in names], dtype=float).T)
 
 
@@ -44,18 +44,18 @@ def stepper(values: Values, rate: float) -> Stepper:
     return lambda signal, last: beam.find_spikes(signal - values["offset"], candidates(values))
 
 
-def live_decoder(values: Values) -> LiveDecoder:
-    """With a `drift`, the baseline takes over that share of the filter's output at each sample."""
-    b, a = filter_of(np.array([values[parameter.name] for parameter in FILTER], float))
-    state, drift, baseline = np.zeros(LANES), values.get("drift", 0), values["offset"]
+def live_decoder(values: Values, radius: float = 1.0, step: float = 0.0) -> LiveDecoder:
+    """`radius` is as for `filter_of`. Each spike moves the baseline by `step`."""
+    b, a = filter_of(np.array([values[parameter.name] for parameter in FILTER], float), radius)
+    state, baseline = np.zeros(LANES), values["offset"]
 
     def rebuild(slots: Array) -> Array:
         nonlocal baseline
         signal = slots.astype(float)
         run_filter(b, a, signal, 0, 1, state)
-        if not drift:
+        if not step:
             return baseline + signal
-        baselines = np.cumsum(np.r_[baseline, drift * signal])
+        baselines = np.cumsum(np.r_[baseline, step * slots])
         baseline = baselines[-1]
         return baselines[:-1] + signal
 

@@ -1,7 +1,7 @@
 """`lsq` for a live signal: a prediction stands in for the samples that have not come yet.
 
-The filter and the decoder are `lsq`'s, with a baseline that takes over a share of the filter's output at each sample.
-So a shift of the signal costs spikes only for about 1 / drift samples. `predicting.py` finds the spikes.
+The filter and the decoder are `lsq`'s, with a baseline that each spike moves by a small step. So a shift of the signal
+costs a fixed number of spikes, not a higher rate for good. `predicting.py` finds the spikes.
 """
 
 from collections.abc import Sequence
@@ -11,14 +11,14 @@ import numpy as np
 from snnbench.compiled.filters import polynomial
 from snnbench.compiled.lanes import LANES
 from snnbench.encoders import lsq, predicting
-from snnbench.encoders.base import BURST, DELAY, REFRACTORY, Encoder, Stepper, one_channel
+from snnbench.encoders.base import BURST, DELAY, REFRACTORY, Encoder, LiveDecoder, Stepper, one_channel
 from snnbench.encoders.predicting import BLOCK, PAST
 from snnbench.space import Array, Parameter, Population, Range, Values
 
 PREDICTOR = [f"p{index + 1}" for index in range(PAST)]
 CALIBRATION_SAMPLES = 2**18  # at most, from the start
 DRIFT = Parameter(
-    "drift", "the share of the filter's output that the baseline takes over at each sample", 3e-4, least=0, most=1
+    "drift", "the baseline's step for each spike, in standard deviations of the signal", 0.001, least=0, most=1
 )
 PARAMETERS = (*lsq.FILTER, Parameter("smoothing", lsq.SMOOTHING.about, positive=True), BURST, REFRACTORY, DRIFT, DELAY)
 
@@ -26,7 +26,15 @@ PARAMETERS = (*lsq.FILTER, Parameter("smoothing", lsq.SMOOTHING.about, positive=
 def calibrate(signal: Array) -> Values:
     opening = signal[:CALIBRATION_SAMPLES]
     angles = predicting.predictor_angles((opening - opening.mean()) / (opening.std() or 1))
-    return lsq.calibrate(signal) | dict(zip(PREDICTOR, angles.tolist(), strict=True))
+    return (
+        lsq.calibrate(signal)
+        | {"spread": float(np.std(signal - signal[0]))}
+        | dict(zip(PREDICTOR, angles.tolist(), strict=True))
+    )
+
+
+def candidates_of(values: Population) -> Array:
+    return lsq.candidates(values | {"step": values["drift"] * values["spread"]}, ("step", "spread"))
 
 
 def _ahead(values: Values) -> Array:
@@ -40,7 +48,7 @@ def _predicted(ahead: Array, latest: Array, count: int) -> Array:
 
 def score(signal: Array, rate: float, population: Population) -> tuple[Array, Array]:
     centered, ahead = signal - population["offset"][0], _ahead(population)
-    candidates, figures = lsq.candidates(population, DRIFT.name), np.empty((2, len(population["delay"])))
+    candidates, figures = candidates_of(population), np.empty((2, len(population["delay"])))
     for delay in np.unique(population["delay"]).tolist():
         own = population["delay"] == delay
         extended = np.concatenate([centered, _predicted(ahead, centered, delay)]) if delay else centered
@@ -51,7 +59,7 @@ def score(signal: Array, rate: float, population: Population) -> tuple[Array, Ar
 def bank(channels: Sequence[Values]) -> Stepper:
     """For channels of one delay."""
     delay, offsets = channels[0]["delay"], np.array([values["offset"] for values in channels], float)
-    candidates = np.array([lsq.candidates(values, DRIFT.name) for values in channels])
+    candidates = np.array([candidates_of(values) for values in channels])
     ahead = np.array([_ahead(values) for values in channels])
     groups = [slice(first, first + LANES) for first in range(0, len(channels), LANES)]
     coders = np.array([predicting.make_coder(candidates[group], ahead[group], delay) for group in groups])
@@ -75,6 +83,10 @@ def bank(channels: Sequence[Values]) -> Stepper:
     return step
 
 
+def live_decoder(values: Values) -> LiveDecoder:
+    return lsq.live_decoder(values, predicting.RADIUS, values["drift"] * values["spread"])
+
+
 def ranges(signal: Array, rate: float, given: Values) -> dict[str, Range]:
     return lsq.ranges(signal, rate, given) | {"smoothing": lsq.SMOOTHING_RANGE}
 
@@ -86,7 +98,7 @@ ENCODER = Encoder(
     ranges,
     calibrate,
     one_channel(bank),
-    lsq.decode,
+    lambda train, length, rate: live_decoder(train.parameters)(train.dense(0, length)),
     score,
     signed=True,
     delay=lambda values: int(values["delay"]),
@@ -94,5 +106,5 @@ ENCODER = Encoder(
     dial="penalty",
     speed=6,
     bank=bank,
-    live_decoder=lsq.live_decoder,
+    live_decoder=live_decoder,
 )

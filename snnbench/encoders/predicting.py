@@ -40,10 +40,12 @@ from snnbench.space import Array
 PAST = 16  # samples that a prediction is made from
 HORIZON = 384  # samples that are predicted
 BLOCK = 256  # samples that a stream takes into the lanes at a time
-DRIFT = OWN
+STEP, SPREAD = OWN, OWN + 1  # the baseline's step for each spike, and the signal's standard deviation
+RADIUS = 0.998  # of the filter's poles and zeros, so that it forgets an overload
+LEAST_PULL = 0.05  # spikes per sample that a baseline one standard deviation off must cause
 # The rows of a coder. Each polynomial has ORDER + 1, and the weights of y fill the rest.
 _A, _B, _C = 0, ORDER + 1, 2 * (ORDER + 1)
-_SLOPE, _DEAD_ZONE, _BURST, _REFRACTORY, _DRIFT, _LEVEL, _WEIGHTS = range(3 * (ORDER + 1), 3 * (ORDER + 1) + 7)
+_SLOPE, _DEAD_ZONE, _BURST, _REFRACTORY, _STEP, _LEVEL, _WEIGHTS = range(3 * (ORDER + 1), 3 * (ORDER + 1) + 7)
 # The rows of its state, after the two filters'.
 _G, _H = 0, ORDER + 1
 _BASELINE, _WAIT, STATE_ROWS = range(2 * (ORDER + 1), 2 * (ORDER + 1) + 3)
@@ -89,7 +91,7 @@ def make_coder(candidates: Array, ahead: Array, delay: int) -> Array:
     coder, response = aligned(_WEIGHTS + taps, np.float64), np.empty(delay + HORIZON + 1)
     weights = aligned(PAST // LANES, np.float64)
     for lane, candidate in enumerate(candidates):
-        b, a = filter_of(candidate)
+        b, a = filter_of(candidate, RADIUS)
         smoothing = candidate[SMOOTHING] * candidate[PENALTY]
         c = spectral_factor(b, a, smoothing)
         for k in range(ORDER + 1):
@@ -97,7 +99,7 @@ def make_coder(candidates: Array, ahead: Array, delay: int) -> Array:
         curvature = max(c[0] ** 2 - smoothing, b[0] ** 2)
         coder[_SLOPE, lane], coder[_DEAD_ZONE, lane] = c[0] / curvature, candidate[PENALTY] / 2 / curvature
         coder[_BURST, lane], coder[_REFRACTORY, lane] = candidate[BURST], candidate[REFRACTORY]
-        coder[_DRIFT, lane] = candidate[DRIFT]
+        coder[_STEP, lane] = candidate[STEP]
 
         response[:] = 0
         response[0] = 1
@@ -114,6 +116,13 @@ def make_coder(candidates: Array, ahead: Array, delay: int) -> Array:
             )
             coder[_WEIGHTS + age, lane] = weight
             coder[_LEVEL, lane] += weight
+        # A filter that passes no constant would never move the baseline.
+        least = (
+            min(LEAST_PULL * c.sum() / max(a.sum(), 1e-300) / candidate[SPREAD], 0.1) if candidate[STEP] else -np.inf
+        )
+        if coder[_LEVEL, lane] < least:
+            coder[_WEIGHTS:, lane] += (least - coder[_LEVEL, lane]) / taps
+            coder[_LEVEL, lane] = least
     return coder
 
 
@@ -149,7 +158,7 @@ def _code(coder: Array, state: Array, window: Array, count: int, spikes: Array, 
         store(state, _H + ORDER, tiny)
         store(spikes, t, spike)
         store(rebuilt, t, baseline + through_h)
-        baseline = add_product(baseline, load(coder, _DRIFT), through_h)
+        baseline = add_product(baseline, load(coder, _STEP), spike)
     store(state, _BASELINE, baseline)
     store(state, _WAIT, wait)
 

@@ -70,7 +70,14 @@ def _plot(title: str, points: dict[str, tuple[float, float]], front: list[str], 
     axis.plot(*zip(*best, strict=True), color="0.85", linewidth=2, gid="Pareto front", zorder=1, **halo)
     labels = {points[name]: name.partition(" ")[2] for name in front if " " in name}
     for number, (point, values) in enumerate(list(labels.items())[:MOST_LABELLED_POINTS]):
-        axis.annotate(values, point, xytext=(0, -18 - 9 * (number % 3)), textcoords="offset points", fontsize="x-small")
+        axis.annotate(
+            values,
+            point,
+            xytext=(8, -18 - 9 * (number % 3)),
+            textcoords="offset points",
+            fontsize="x-small",
+            arrowprops={"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "relpos": (0, 1)},
+        )
     energies = [energy for energy, _ in points.values() if energy]
     if max(energies) > 20 * min(energies):
         log_scale(axis, "x")

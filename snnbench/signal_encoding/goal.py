@@ -72,4 +72,7 @@ class Goal:
         if self.min_snr is not None and not snr >= self.min_snr:
             raise RunError(f"the best SNR found is {snr:.2f} dB, below {self.min_snr:g}. Lower --min-snr.")
         if self.max_afr is not None and afr > self.max_afr:
-            raise RunError(f"the lowest firing rate found is {afr:.4g}, above {self.max_afr:.4g}. Raise --max-afr.")
+            remedy = "Raise --max-afr or --max-rate" + ("." if self.min_snr is None else ", or lower --min-snr.")
+            raise RunError(
+                f"the lowest firing rate found is {afr:.4g} spikes per sample, above {self.max_afr:.4g}. {remedy}"
+            )

@@ -63,7 +63,9 @@ class TuningSettings(Experiment):
     objective: Objective = Field("snr_centered", description="the signal metric to optimise")
     causal: bool = Field(False, description="only encoders that can run on a live signal")
     delay: int | None = Field(
-        None, ge=0, description="with causal: most samples of look-ahead; lsq-causal takes them all, and else none"
+        None,
+        ge=0,
+        description="most samples of look-ahead, which implies causal. lsq-causal takes them all, and else none",
     )
     unsigned: bool = Field(False, description="only encoders whose spikes have one polarity")
     refractory: int = Field(0, ge=0, le=int(REFRACTORY.most), description=REFRACTORY.about)
@@ -81,11 +83,10 @@ class TuningSettings(Experiment):
     def effort(self) -> SearchEffort:
         return SearchEffort(self.optimizer, self.evaluations)
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.delay is not None and not self.causal:
-            raise InputError("a delay is for encoders that run on a live signal. Add --causal.")
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _causal_with_a_delay(cls, data: object) -> object:
+        return data | {"causal": True} if isinstance(data, dict) and data.get("delay") is not None else data
 
     def unfit(self, encoder: Encoder, values: Values | None = None) -> str | None:
         """Why an encoder is ruled out, if it is: with these `values`, or with any."""

@@ -1,5 +1,6 @@
 """Encoding a live signal, and decoding its spikes as they come."""
 
+import warnings
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,7 @@ from snnbench.data.signals.channel import LARGEST_SAMPLE
 from snnbench.data.signals.preparation import at_rest
 from snnbench.encoders import ENCODERS
 from snnbench.encoders.base import Stepper, Train
-from snnbench.errors import InputError, listed
+from snnbench.errors import InputError, InputWarning, listed
 from snnbench.metrics import signal_metrics, spike_rates
 from snnbench.signal_encoding.spike_file import EncodedChannel, Encoding
 from snnbench.space import Array
@@ -24,6 +25,7 @@ class Spikes:
     channel: Array
     sample: Array
     polarity: Array
+    since: int = 0  # the `settled` of the push before
     settled: int = 0  # the samples before this one get no more spikes
 
 
@@ -120,13 +122,19 @@ class Stream:
     def __init__(self, encoding: Encoding, record: bool = False) -> None:
         self._source, self._channels = encoding, encoding.channels[: len(encoding.names)]
         self._recorded: list[tuple[Array, Spikes]] | None = [] if record else None
-        self._closed = False
+        self._closed, self._settled = False, 0
         self.delay = 0
         alike: dict[Hashable, list[int]] = {}
         for column, channel in enumerate(self._channels):
             encoder, values = ENCODERS[channel.encoder], channel.train.parameters
             if encoder.delay is None:
                 raise InputError(f"{encoder.name} is not causal, so it cannot stream. Encode with causal=True.")
+            if channel.length > 1 and not len(channel.train.sample) and not encoding.has_trials:
+                warnings.warn(
+                    f"'{channel.name}' had no spikes at calibration, so its steps may not suit it.",
+                    InputWarning,
+                    stacklevel=2,
+                )
             self.delay = max(self.delay, encoder.delay(values))
             kind = encoder.name, encoder.delay(values), channel.rate, channel.preparation
             alike.setdefault((-encoder.lead(values), kind), []).append(column)
@@ -177,7 +185,8 @@ class Stream:
             if prepared is not None:
                 prepared[:, group.columns] = own
         channel, sample, polarity = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-        spikes = Spikes(channel, sample, polarity, max(min(group.next for group in self._groups), 0))
+        since, self._settled = self._settled, max(min(group.next for group in self._groups), 0)
+        spikes = Spikes(channel, sample, polarity, since, self._settled)
         if self._recorded is not None and prepared is not None:
             self._recorded.append((prepared, spikes))
         return spikes
@@ -243,8 +252,10 @@ class StreamDecoder:
             (0, 2)
         """
         count, places = spikes.settled - self._done, spikes.sample - self._done
-        if count < 0 or places.min(initial=0) < 0:
-            raise InputError("these spikes are older than those before. Push them in the order that they came in.")
+        if spikes.since != self._done:
+            raise InputError(
+                f"these spikes go on from sample {spikes.since}, not {self._done}. Push all, in their order."
+            )
         slots = np.zeros((len(self._decoders), max(count, self._early.shape[1], places.max(initial=-1) + 1)))
         slots[:, : self._early.shape[1]] = self._early
         np.add.at(slots, (spikes.channel, places), spikes.polarity.astype(float))

@@ -71,7 +71,6 @@ def test_help_lists_no_flag_that_the_command_has_no_use_for(cli, command):
     for flag in typer.main.get_command(app).commands[command].params:
         if (name := flag.opts[0]).startswith("--"):
             source = "x.csv --event 0 --rate 1" if name in OF_TABLES else "x.npz --part a"
-            source += " --causal" if name == "--delay" else ""
             finished = cli(command, source, "--dry-run", name, "" if flag.is_flag else values.get(name, "9"))
             assert finished.code == 0, (name, finished.err)
 

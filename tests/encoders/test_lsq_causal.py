@@ -19,13 +19,13 @@ def values_for(signal, **own):
 
 def naive(signal, values):
     """For each sample: predict the future, run it backward through B / C, and try every number of spikes."""
-    b, a = filters.filter_of(lsq.candidates(values, "drift"))
+    b, a = filters.filter_of(lsq_causal.candidates_of(values), 0.998)
     penalty, smoothing = values["penalty"], values["smoothing"] * values["penalty"]
     c = filters.spectral_factor(b, a, smoothing)
     predictor = filters.polynomial(np.array([values[name] for name in lsq_causal.PREDICTOR]), 1.0)
     x, spikes = np.r_[np.full(16, signal[0]), signal] - values["offset"], []
     for t in range(len(signal) - values["delay"]):
-        baseline = values["drift"] * lfilter(b, a, [0, *spikes]).sum()
+        baseline = values["drift"] * values["spread"] * sum(spikes)
         known = list(x[: 17 + t + values["delay"]] - baseline)
         for _ in range(150):
             known.append(-predictor[1:] @ known[:-17:-1])
@@ -96,12 +96,19 @@ def test_a_stream_is_decoded_as_it_comes_scored_and_saved(calibrations, which, t
 def test_a_stream_says_what_it_cannot_do(calibrations):
     with pytest.raises(snnbench.InputError, match="record=True"):
         snnbench.Stream(calibrations[0]).encoding()
+    stream = snnbench.Stream(calibrations[0])
+    _, second = stream.push(SIGNAL[:5]), stream.push(SIGNAL[5:9])
+    with pytest.raises(snnbench.InputError, match="from sample 5, not 0"):
+        snnbench.StreamDecoder(calibrations[0]).push(second)
+    with pytest.warns(UserWarning, match="no spikes at calibration"):
+        snnbench.Stream(snnbench.encode(np.ones(50), causal=True))
     with pytest.raises(snnbench.InputError, match="pwm is decoded only as a whole"):
         snnbench.StreamDecoder(snnbench.encode(SIGNAL[:100, 0], encoder="pwm", evaluations=50))
 
 
-def test_a_shifted_baseline_costs_spikes_only_for_a_while():
-    signal = lfilter([1], [1, -1.6, 0.8], np.random.default_rng(1).normal(size=30_000))
+@pytest.mark.parametrize("zeros", [[1], [1, -1]])  # the second leaves the signal nothing at 0 Hz
+def test_a_shifted_baseline_costs_spikes_only_for_a_while(zeros):
+    signal = lfilter(zeros, [1, -1.6, 0.8], np.random.default_rng(1).normal(size=30_000))
     calibration = snnbench.encode(signal[:3000], encoder="lsq-causal", max_afr=0.2, evaluations=1500)
     plain, shifted = (snnbench.encode(signal + shift, parameters_from=calibration) for shift in (0, 2 * signal.std()))
     assert np.abs(shifted.dense()[20_000:]).sum() == pytest.approx(np.abs(plain.dense()[20_000:]).sum(), rel=0.05)

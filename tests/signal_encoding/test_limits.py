@@ -44,7 +44,7 @@ def test_no_encoder_looks_further_ahead_than_the_delay(encoder):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"delay": 2}, "Add --causal"),
+        ({"delay": 2, "encoder": "lsq"}, "lsq is not causal"),
         ({"causal": True, "delay": 0, "encoder": "tbr"}, "tbr looks 1 sample"),
         ({"causal": True, "delay": 3, "encoder": "bsa", "parameters": {"filter_size": (2, 9)}}, "bsa looks 8 sample"),
         ({"unsigned": True, "encoder": "sf"}, "sf has signed spikes"),

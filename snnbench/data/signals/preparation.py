@@ -67,7 +67,7 @@ class Preparation:
         return _sections(self.notch, self.band, rate) if self.notch or self.band else None
 
     def filtered(self, samples: Array, rate: float) -> Array:
-        """Notch, band and resampling, along the first axis. A constant channel stays as it is."""
+        """Notch, band and resampling, along the first axis. A constant channel stays exactly constant."""
         from scipy import signal
 
         first, is_constant = samples[:1], np.ptp(samples, axis=0) == 0
@@ -80,7 +80,8 @@ class Preparation:
             up, down = Fraction(self.resample / rate).limit_denominator(10_000).as_integer_ratio()
             offset = samples.mean(axis=0)  # the phases' gains differ a little, which would turn an offset into a tone
             samples = signal.resample_poly(samples - offset, up, down, axis=0, padtype="line") + offset
-        return np.where(is_constant, first, samples)
+        is_removed = self.causal and self.band and self.band[0]  # as a stream, which cannot know, would find it
+        return np.where(is_constant, 0 if is_removed else first, samples)
 
     def _pad(self, samples: Array, rate: float) -> int:
         """Samples for the filters to settle in: three periods of the lowest edge, or of the notch's width."""

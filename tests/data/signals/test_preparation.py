@@ -40,6 +40,7 @@ def test_the_filters_keep_what_is_asked_for_with_no_delay(keys, expected):
 
 def test_a_constant_channel_and_a_very_short_one_pass():
     assert (prepared(np.full((99, 1), 7.0), band="1:9", resample=125) == np.full((50, 1), 7)).all()
+    assert not snnbench.encode(np.full(99, 7.0), 100, band="1:9", causal=True).decode().any()
     assert np.isfinite(prepared(np.array([1.0, 2]), band="1:9", notch=50)).all()
 
 
