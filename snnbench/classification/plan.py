@@ -88,7 +88,7 @@ def _thread_pools(modules: int) -> ThreadpoolController:
 
 
 def _run(method: Method[Any], fold: AnyFold, split: Split, seed: int) -> Outcome:
-    import sklearn.neural_network  # noqa: F401  (its libraries must be loaded before their threads are limited)
+    import scipy.linalg  # noqa: F401  (its library must be loaded before its threads are limited)
 
     with _thread_pools(len(sys.modules)).limit(limits=1):  # the number of threads would change the last digits
         return evaluate(method.fit(_working_copy(fold), seed), fold.dataset, split, fold.settings.objective)

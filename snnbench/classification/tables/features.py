@@ -38,6 +38,6 @@ def select_inputs(train: Examples, validation: Examples, classes: int, settings:
         narrow_train = replace(train, x=train.x[:, inputs])
         narrow_validation = replace(validation, x=validation.x[:, inputs])
         hidden = settings.network.hidden or [64]
-        return train_dense(narrow_train, narrow_validation, classes, hidden, settings.network.schedule, seed)[0]
+        return train_dense(narrow_train, narrow_validation, classes, hidden, settings.network.schedule(), seed)[0]
 
     return min(choices, key=validation_loss)

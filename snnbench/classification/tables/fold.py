@@ -28,6 +28,8 @@ from snnbench.networks.training.examples import DIVERGED, Examples
 from snnbench.space import Array, Space, Values
 
 LEVEL_ROWS = 5000
+SMALL_TABLE = 5000  # training rows
+NOISES = [0, 0.35]  # noise smooths a border that few rows define, and blurs a fine one
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +80,15 @@ class TableFold(Fold[TableSet, TableSettings]):
         return self._trained(config, train, validation).with_input_scaling(center, scale)
 
     def _trained(self, config: NetworkConfig, train: Examples, validation: Examples) -> Network:
-        common = train, validation, len(self.dataset.classes), config.hidden, config.schedule, self.seed
+        common = train, validation, len(self.dataset.classes), config.hidden
         if config.convolution:
             from snnbench.networks.training.with_torch import train_convolutional
 
-            return train_convolutional(*common, self._shape(), config.blocks)
-        loss, network = train_dense(*common)
+            return train_convolutional(*common, config.schedule(), self.seed, self._shape(), config.blocks)
+        is_small = len(train.y) <= SMALL_TABLE and not self.settings.shape and self.settings.coding != "population"
+        noises = [config.noise] if config.noise is not None else NOISES if is_small else [0]
+        trained = (train_dense(*common, config.schedule(is_small), self.seed, noise) for noise in noises)
+        loss, network = min(trained, key=lambda pair: pair[0])
         if not np.isfinite(loss):
             raise RunError(DIVERGED)
         return network

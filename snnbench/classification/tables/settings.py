@@ -1,5 +1,6 @@
 """The settings that a table's classifiers are fitted with."""
 
+from dataclasses import replace
 from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -34,9 +35,20 @@ class NetworkConfig(Section):
     pooling: Annotated[str, one_of("pooling", ("average", "max"))] = Field("average", description="average or max")
     residual: bool = Field(False, description="add a residual block of two convolutions before each pooling")
     epochs: int = Field(200, ge=1, description="most passes over the training rows")
-    patience: int = Field(10, ge=1, description="passes without gain on the validation rows before training stops")
-    learning_rate: float = Field(0.002, gt=0, le=1, description="Adam's")
-    decay: float = Field(0.1, ge=0, description="L2 penalty, as scikit-learn's alpha")
+    patience: int | None = Field(
+        None,
+        ge=1,
+        description="passes without gain on the validation rows before training stops: 30 on a small table, else 10",
+    )
+    learning_rate: float | None = Field(None, gt=0, le=1, description="Adam's: 0.005 on a small table, else 0.002")
+    decay: float | None = Field(
+        None, ge=0, description="L2 penalty, as scikit-learn's alpha: 0.03 on a small table, else 0.1"
+    )
+    noise: float | None = Field(
+        None,
+        ge=0,
+        description="s.d. of noise on a dense network's training rows; on a small table, the better of 0 and 0.35",
+    )
 
     @property
     def layers(self) -> int:
@@ -47,14 +59,18 @@ class NetworkConfig(Section):
     def blocks(self) -> Blocks:
         return Blocks(self.convolution, self.kernel, self.pool, self.pooling == "max", self.residual)
 
-    @property
-    def schedule(self) -> Schedule:
-        return Schedule(self.epochs, self.patience, self.learning_rate, self.decay)
+    def schedule(self, is_small_table: bool = False) -> Schedule:
+        """A small table is one of up to 5000 training rows, for a dense network. It has time for a longer look."""
+        usual = Schedule(self.epochs, 30, 0.005, 0.03) if is_small_table else Schedule(self.epochs, 10, 0.002, 0.1)
+        given = {name: getattr(self, name) for name in ("patience", "learning_rate", "decay")}
+        return replace(usual, **{name: value for name, value in given.items() if value is not None})
 
     @model_validator(mode="after")
     def _has_neurons(self) -> Self:
         if not (self.hidden or self.convolution):
             raise InputError("a network needs a hidden layer or a convolution, or nothing spikes.")
+        if self.noise and self.convolution:
+            raise InputError("noise is for a dense network. Remove it, or the convolution.")
         if self.residual and (not self.convolution or self.kernel % 2 == 0):
             raise InputError("residual needs a convolution, and a kernel of odd width.")
         return self

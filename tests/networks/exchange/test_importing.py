@@ -161,9 +161,9 @@ def test_a_scikit_learn_pipeline_keeps_its_scalers_and_its_classes(cli, labels, 
         if is_split
         else make_pipeline(SimpleImputer(), StandardScaler())
     )
-    pipeline = make_pipeline(
-        SimpleImputer(), scaler, MLPClassifier((16,), learning_rate_init=0.02, max_iter=60, random_state=0)
-    )
+    pipeline = make_pipeline(scaler, MLPClassifier((16,), learning_rate_init=0.02, max_iter=60, random_state=0))
+    if not is_split:
+        x[::17, 1] = np.nan
     pipeline.fit(x[:200], np.array(labels)[y[:200]])
     onnx.save(to_onnx(pipeline, x[:1]), "m.onnx")
     parts = x[:200], np.array(labels)[y[:200]]

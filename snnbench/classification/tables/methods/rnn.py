@@ -13,7 +13,7 @@ from snnbench.networks.network import softmax
 def fit_recurrent(cell: str, fold: TableFold, seed: int) -> Classifier[Features]:
     from snnbench.networks.training.with_torch import train_recurrent
 
-    classes, schedule = len(fold.dataset.classes), fold.settings.network.schedule
+    classes, schedule = len(fold.dataset.classes), fold.settings.network.schedule()
     logits, macs = train_recurrent(cell, fold.train, fold.validation, classes, schedule, seed)
     return Classifier(lambda rows: Response(softmax(logits(fold.inputs_of(rows))), macs=macs))
 
