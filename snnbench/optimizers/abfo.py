@@ -19,6 +19,8 @@ def steps(
     budget: int,
     rng: np.random.Generator,
     step: float,
+    shrink: float,
+    pull: float,
     mutation: float,
     gaussian: float,
     walk: float,
@@ -31,7 +33,7 @@ def steps(
     stalled = np.zeros(size, int)
     for iteration in colony.iterations():
         progress = iteration / settings["iterations"] if settings["iterations"] else colony.spent / budget
-        lengths = first_steps * (1 - progress)  # Eq. 18
+        lengths = first_steps * shrink**progress  # Eq. 18, which multiplies by the same factor at each iteration
         eta = shifted(colony.costs) / shifted(colony.costs).mean()  # Eq. 19
         lengths = np.where(rng.random(size) < mutation, eta * (first_steps - lengths) + lengths, lengths)  # Eq. 20
 
@@ -39,12 +41,16 @@ def steps(
         multi_step = np.less(rng.random(size), gaussian)
         single = rng.uniform(-1, 1, (size, dimensions)) * np.sqrt(3)  # Eq. 28
         directions = np.where(multi_step[:, None], rng.normal(size=(size, dimensions)), single)  # Eq. 29
+        to_best = (colony.positions[colony.costs.argmin()] - colony.positions) / colony.widths
+        social = pull * rng.random((size, dimensions)) * to_best  # line 5 of Algorithm 1
         before = colony.costs.copy()
-        yield from colony.chemotaxis(lengths[:, None] * directions / np.sqrt(dimensions), greedy=True)  # Eq. 17, 30
+        yield from colony.chemotaxis(
+            lengths[:, None] * directions / np.sqrt(dimensions) + social, greedy=True
+        )  # Eq. 17, 30
 
         # The best bacterium is spared the random walk and the reset.
         others = np.arange(size) != colony.costs.argmin()
-        strides = lengths[:, None] * rng.uniform(-1, 1, (size, dimensions)) * (space.high - space.low)  # Eq. 31
+        strides = lengths[:, None] * rng.uniform(-1, 1, (size, dimensions)) * colony.widths  # Eq. 31
         walkers = others & multi_step & (rng.random(size) < walk)
         yield from colony.relocate(walkers, space.reflect(colony.positions + strides))
         stalled = np.where(colony.costs < before, 0, stalled + 1)
@@ -61,7 +67,9 @@ OPTIMIZER = Optimizer(
     "Adaptive bacterial foraging",
     (
         *LIFE_CYCLE,
-        Parameter("step", "longest first step, as a share of the ranges", 1, positive=True, most=1),
+        Parameter("step", "longest first step, as a share of the ranges", 0.25, positive=True, most=1),
+        Parameter("shrink", "the last step, as a share of the first", 0.005, positive=True, most=1),
+        Parameter("pull", "most of the way to the colony's best that a move adds", 1, least=0, most=4),
         probability("mutation", "chance Pm that a step's length mutates", 0.1),
         probability("gaussian", "chance of a Gaussian move in place of a uniform one", 0.8),
         probability("walk", "chance of a random walk after a Gaussian move", 0.02),

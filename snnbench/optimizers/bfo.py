@@ -45,13 +45,18 @@ class Colony:
         costs = yield positions
         return cls(space, rng, settings, positions, costs, np.zeros(len(costs)), len(costs))
 
+    @property
+    def widths(self) -> Array:
+        """Of the ranges; 1 for one that has none."""
+        widths = self.space.high - self.space.low
+        return np.where(widths > 0, widths, 1)
+
     def iterations(self) -> Iterable[int]:
         return range(self.settings["iterations"]) if self.settings["iterations"] else itertools.count()
 
     def swarming(self) -> Callable[[Array], Array]:
         """Eq. 12 to 14: what the colony, as it stands now, adds to the cost of any points."""
-        width = self.space.high - self.space.low
-        width = np.where(width > 0, width, 1)
+        width = self.widths
         others, s = (self.positions - self.space.low) / width, self.settings
         ordered = np.sort(self.costs)
         unit = ordered[len(ordered) // 2] - ordered[0]

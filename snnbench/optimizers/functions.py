@@ -1,4 +1,7 @@
-"""The test functions of the ABFO-DSNN paper's Table 1. Each maps points (candidates, dimensions) to costs."""
+"""Test functions: the three of the ABFO-DSNN paper's Table 1, and three more to tune optimisers on.
+
+Each maps points (candidates, dimensions) to costs, and is 0 at its best, the origin.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +21,21 @@ def rastrigin(x: Array) -> Array:
 
 def griewank(x: Array) -> Array:
     return np.square(x).sum(axis=1) / 4000 - np.cos(x / np.sqrt(np.arange(1, x.shape[1] + 1))).prod(axis=1) + 1
+
+
+def ackley(x: Array) -> Array:
+    funnel, ripples = np.sqrt(np.square(x).mean(axis=1)), np.cos(2 * np.pi * x).mean(axis=1)
+    return -20 * np.expm1(-0.2 * funnel) - np.e * np.expm1(ripples - 1)
+
+
+def rosenbrock(x: Array) -> Array:
+    z = x + 1
+    return (100 * np.square(z[:, 1:] - np.square(z[:, :-1])) + np.square(x[:, :-1])).sum(axis=1)
+
+
+def ridge(x: Array) -> Array:
+    """Schwefel's problem 1.2."""
+    return np.square(x.cumsum(axis=1)).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -41,4 +59,7 @@ FUNCTIONS = {
     "sphere": Function(sphere, 100, 1e-5),
     "rastrigin": Function(rastrigin, 5.12, 100),
     "griewank": Function(griewank, 600, 0.05),
+    "ackley": Function(ackley, 32, 0.01),
+    "rosenbrock": Function(rosenbrock, 30, 100),
+    "ridge": Function(ridge, 100, 0.01),
 }

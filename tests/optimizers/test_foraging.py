@@ -54,15 +54,23 @@ def test_swarming_is_equations_12_to_14():
     assert colony.swarming()(np.array([[2.0]])) == pytest.approx([expected])
 
 
-def test_abfo_steps_shrink_linearly_and_failed_ones_are_undone():
+def test_abfo_steps_shrink_by_a_constant_factor_and_failed_ones_are_undone():
     quiet = {"population": 400, "mutation": 0, "walk": 0, "patience": 99, "lifetime": 99, "iterations": 4, "step": 0.01}
-    search = OPTIMIZERS["abfo"].start(WIDE, 0, 0, ALONE | quiet)
+    search = OPTIMIZERS["abfo"].start(WIDE, 0, 0, ALONE | quiet | {"pull": 0, "shrink": 1 / 16})
     start, lengths = search.ask(), []
     search.tell(np.zeros(400))
     while len(search.ask()):
         lengths.append(np.linalg.norm(search.ask() - start, axis=1).mean())
         search.tell(np.ones(400))
-    assert np.array(lengths) / lengths[0] == pytest.approx([1, 0.75, 0.5, 0.25], rel=0.1)
+    assert np.array(lengths) / lengths[0] == pytest.approx([1, 0.5, 0.25, 0.125], rel=0.1)
+
+
+def test_abfo_moves_part_of_the_way_to_the_best_bacterium():
+    search = OPTIMIZERS["abfo"].start(WIDE, 9999, 0, ALONE | {"population": 400, "step": 1e-9})
+    start = search.ask()
+    search.tell(np.arange(400.0))
+    shares = (search.ask() - start)[1:] / (start[0] - start[1:])
+    assert np.quantile(shares, [0, 0.5, 1]) == pytest.approx([0, 0.5, 1], abs=0.05)
 
 
 def test_abfo_beats_bfo_on_the_sphere_and_iterations_replace_the_budget():
