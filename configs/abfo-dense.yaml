@@ -2,6 +2,6 @@
 # scale, threshold, dynamic threshold and leak.
 command: classify
 neuron: {name: lif, adaptation: {min: 0, max: 0.3}}
-objective: balanced_accuracy   # on SECOM, plain accuracy rewards always answering "pass"; both are reported
+objective: accuracy   # as in the paper. On SECOM it rewards always answering "pass", so the balanced figure is reported too
 sweep:
   data: [wine, gisette-valid, madelon, secom]

@@ -13,7 +13,7 @@ from snnbench.classification.tables.model import TableModel
 from snnbench.data.labelled.columns import Features
 from snnbench.networks.costs import simulation_work
 from snnbench.networks.exchange import nir_limits
-from snnbench.networks.network import Network
+from snnbench.networks.network import Network, softmax
 from snnbench.networks.simulation.wiring import as_map
 from snnbench.networks.training.examples import Examples
 from snnbench.space import Array, Values
@@ -29,8 +29,14 @@ def converted(
     """`levels` are the activations that a neuron firing at every step stands for, and `values` its settings."""
     model = fold.model(method, fold.convert(levels, values), network)
     parameters = {"features": len(fold.preprocessor.column), **{name: values[name] for name in fold.space.ranges}}
-    loss = fold.validation.loss(model.logits(fold.validation.x))
-    return Classifier(model.respond, loss, model, parameters, diagnose=partial(_diagnose, fold, model))
+    return Classifier(model.respond, _loss(fold, model), model, parameters, diagnose=partial(_diagnose, fold, model))
+
+
+def _loss(fold: TableFold, model: TableModel) -> float:
+    """On validation rows. Where a conversion strays from its ANN, that counts as error even if it was lucky there."""
+    own, ann = model.logits(fold.validation.x), fold.network.logits(fold.validation.x)
+    straying = np.average(np.square(softmax(own) - softmax(ann)).sum(axis=1), weights=fold.validation.weights)
+    return max(fold.validation.loss(own), fold.validation.loss(ann) + float(straying))
 
 
 def with_test_scores(fold: TableFold, model: TableModel, test: Examples, response: Response) -> TableModel:

@@ -1,8 +1,9 @@
 """Tunes a converted network. The fitness is Eq. 27 of the ABFO-DSNN paper, guarded against a small validation set.
 
 Accuracy on a few dozen rows moves in coarse steps, and a search soon finds settings that are merely lucky on them. So
-accuracy counts only up to the ANN's own, which a conversion can pass by luck alone. And the fitness prices the distance
-from the ANN's class probabilities, which is smooth and needs no labels, so training rows can help to measure it.
+accuracy counts only up to the ANN's own, and a gain over the untuned network only as far as it passes luck. And the
+fitness prices the distance from the ANN's class probabilities, which is smooth and needs no labels, so training rows
+can help to measure it.
 """
 
 import math
@@ -79,11 +80,18 @@ def _fitness(fold: TableFold, plain: Values, rows: int) -> Callable[[Values], fl
         layers = fold.convert(fold.unit_levels, values)
         return joined(simulator.respond(stimulus, layers) for stimulus in stimuli)
 
-    plain_spikes = max(simulate(plain).spikes, 1)
+    untuned = simulate(plain)
+    plain_spikes, plain_answers = max(untuned.spikes, 1), untuned.logits[:labelled].argmax(axis=1)
+    plain_accuracy = validation.accuracy(untuned.logits[:labelled])
 
     def fitness(values: Values) -> float:
         activity = simulate(values)
-        accuracy = min(validation.accuracy(activity.logits[:labelled]), ann_accuracy)
+        accuracy = validation.accuracy(activity.logits[:labelled])
+        if accuracy > plain_accuracy:
+            changed = validation.weights[activity.logits[:labelled].argmax(axis=1) != plain_answers]
+            luck = 2 * float(np.linalg.norm(changed)) / labelled  # two standard errors
+            accuracy = max(accuracy - luck, plain_accuracy)
+        accuracy = min(accuracy, ann_accuracy)
         distance = np.abs(softmax(activity.logits) - ann_probabilities).sum(axis=1).mean() / 2
         return float(
             weights.accuracy * accuracy - weights.spikes * activity.spikes / plain_spikes - weights.agreement * distance
