@@ -53,6 +53,10 @@ def say_read(place: object, what: str, left_out: Iterable[str] = ()) -> None:
     logging.getLogger("snnbench").info("Read %s: %s.%s", place, what, f" Left out: {others}." if others else "")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def listed(names: Iterable[object], most: int = 12) -> str:
     words = [str(name) for name in names]
     return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")

@@ -95,7 +95,7 @@ def optimize(
 ) -> None:
     """Compare optimisers over seeded runs.
 
-    INPUT may also be a test function: sphere, rastrigin or griewank, each also with -shifted.
+    INPUT may also be a test function: see `snnbench list functions`.
     """
     _run("optimize", source, output, run, signals, own, search)
 

@@ -63,7 +63,8 @@ def catalogue() -> dict[str, list[Entry]]:
         "datasets": [_entry(name, source.about) for name, source in DATASETS.items()],
         "functions": [
             _entry(name, f"In -{f.bound} to {f.bound}; solved at {f.target:g}") for name, f in FUNCTIONS.items()
-        ],
+        ]
+        + [_entry("bbob", "The 24 functions of the BBOB suite. It needs the bbob extra")],
         "signals": [_entry(name, shape.__doc__) for name, shape in SYNTHETIC.items()],
     }
 

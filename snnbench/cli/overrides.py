@@ -14,10 +14,10 @@ from snnbench.config.preparation import RecordingKeys
 from snnbench.config.roles import field_at
 from snnbench.config.yaml_text import key_name, parse_yaml, read_config
 from snnbench.errors import InputError, located
+from snnbench.experiments import functions
 from snnbench.experiments.commands import command_named, command_of, plan_of
 from snnbench.experiments.sweep import flattened
 from snnbench.files import Data
-from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Plan
 
 # A flag sets the first of these keys that the config has; or else the key of its own name, there or in `signals`.
@@ -73,7 +73,7 @@ def request(name: str | None, source: str, groups: tuple[Flags, ...]) -> Request
 def _config_of(model: type[Experiment], source: str) -> Data:
     if "data" in model.model_fields:
         return {"data": source}
-    is_function = source.casefold().removesuffix("-shifted") in FUNCTIONS and not Path(source).is_file()
+    is_function = source.casefold().removesuffix("-shifted") in functions.NAMES and not Path(source).is_file()
     return {"functions" if is_function and "functions" in model.model_fields else "signals": [source]}
 
 

@@ -22,7 +22,7 @@ def report(folder: Path) -> None:
     if manifest.command == "stats":
         from snnbench.stats.comparison import Comparison
 
-        blocks = stats_report.blocks(Comparison.from_json((folder / "stats.json").read_bytes()))
+        blocks = stats_report.alone(Comparison.from_json((folder / "stats.json").read_bytes()))
     elif manifest.command == "reproduce":
         blocks, sources = stored_reproduction(folder)
     else:

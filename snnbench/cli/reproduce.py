@@ -80,6 +80,7 @@ def _publish(
         "missing": missing,
         "experiments": {name: Path(place).as_posix() for name, place in places.items()},
         "items": {one.item.name: [asdict(claim) for claim in one.claims] for one in found},
+        "tables": {one.item.name: asdict(one.sheet) for one in found if one.sheet},
     }
     with folder.publishing() as draft:
         write_text(draft.path / RECORD, strict_json(record))

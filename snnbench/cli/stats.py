@@ -31,7 +31,7 @@ def stats(paths: list[Path], question: Question, output: OutputFlags) -> None:
     folder = ResultFolder(path, manifest, [*paths, *inputs.values()])
     folder.check(["stats.json", "summary.csv", "pairs.csv"], output.force)
     folder.claim(output.force)
-    document, blocks = {"format_version": FORMAT_VERSION, **asdict(comparison)}, stats_report.blocks(comparison)
+    document, blocks = {"format_version": FORMAT_VERSION, **asdict(comparison)}, stats_report.alone(comparison)
     with folder.publishing() as draft:
         write_text(draft.path / "stats.json", strict_json(document))
         write_csv(draft.path / "summary.csv", pd.DataFrame(comparison.summary))

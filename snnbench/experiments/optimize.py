@@ -16,11 +16,10 @@ from snnbench.config.roles import Role
 from snnbench.errors import InputError
 from snnbench.experiments.command import Command
 from snnbench.experiments.encoding_task import EncodingTask
-from snnbench.experiments.functions import FunctionConfig, FunctionTask
+from snnbench.experiments.functions import FunctionConfig, tasks_of
 from snnbench.experiments.self_tuning import SelfTuning, SelfTuningConfig, TunableOptimizer
 from snnbench.experiments.task import Task, problem_of
 from snnbench.metrics import LOWER_IS_BETTER
-from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.runner.plan import Key, Outcome, Plan, Run
 from snnbench.signal_encoding.goal import Goal
 from snnbench.signal_encoding.settings import EncoderConfig, Objective
@@ -32,7 +31,7 @@ class OptimizeConfig(Experiment):
         None, min_length=1, description="recordings or synthetic signals"
     )
     functions: Annotated[Several[FunctionConfig] | None, Role.DATA] = Field(
-        None, min_length=1, description="test functions, in place of signals: [{name: sphere, dimensions: 30}]"
+        None, min_length=1, description="in place of signals: [{name: bbob, dimensions: 10}], or your own"
     )
     encoder: EncoderConfig | None = Field(None, description="a number fixes a parameter; a range searches it (bsa)")
     objective: Objective | None = Field(None, description="the signal metric to optimise (snr_centered)")
@@ -54,7 +53,13 @@ class OptimizeConfig(Experiment):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         distinct("optimiser", (optimizer.method for optimizer in self.optimizers), "Give each a label.")
-        distinct("function", (function.problem_name for function in self.functions or ()), "List it once.")
+        distinct(
+            "function",
+            (function.problem_name for function in self.functions or ()),
+            "List it once, or give each a name.",
+        )
+        if len({function.maximize for function in self.functions or ()}) > 1:
+            raise InputError("some functions are maximised and some minimised. Run them apart, or turn some round.")
         if (self.signals is None) == (self.functions is None):
             raise InputError("a config needs either signals or functions.")
         if self.functions and (self.encoder or self.objective or self.max_afr or self.min_snr is not None):
@@ -88,8 +93,9 @@ class _Problems:
 def _problems(source: OptimizeConfig | SelfTuningConfig, encoder: EncoderConfig, goal: Goal) -> _Problems:
     tasks: dict[str, Task]
     if not source.signals:
-        tasks = {f.problem_name: FunctionTask(f, FUNCTIONS[f.name].space(f.dimensions)) for f in source.functions or ()}
-        return _Problems(tasks, {name: name for name in tasks})
+        functions = {name: task for config in source.functions or () for name, task in tasks_of(config).items()}
+        files = {f"{f.problem_name}: {f.call.path.name}": f.call.path for f in source.functions or () if f.call}
+        return _Problems(dict(functions), {name: task.fingerprint for name, task in functions.items()}, files)
     signals = open_signals(source.signals)
     survey = signals.survey([(encoder.encoder, encoder.given)])
     tasks = {c.name: EncodingTask(c, encoder.encoder, survey.spaces[c.name], goal) for c in signals.channels}
@@ -148,7 +154,7 @@ def plan(config: OptimizeConfig, command: str = "optimize", work: Solve = solve)
     check_run_count(len(problems.tasks) * len(config.optimizers) * config.runs)
     tunes_itself = any(optimizer.space.ranges for optimizer in config.optimizers)
     others = _tuning_problems(config, problems, encoder, goal) if tunes_itself else _Problems()
-    metric = goal.metric if config.signals else "cost"
+    metric = goal.metric if config.signals else "value" if any(f.maximize for f in config.functions or ()) else "cost"
     if config.signals:
         encoder = _with_common_ranges(encoder, problems, others)
         config = config.model_copy(update={"encoder": encoder, "objective": goal.objective})

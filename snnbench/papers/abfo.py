@@ -1,124 +1,170 @@
 """Wang and Wu: An Improved Deep Spiking Neural Network Model Based on Bionic Optimization Algorithm."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from snnbench.papers.claims import NOT_COMPARABLE, Claim, Item, Study, column, figure, finding
+from snnbench.papers.claims import NOT_COMPARABLE, Claim, Item, Sheet, Studies, Study, column, figure, finding
 from snnbench.runner.results import Results
 
 COMPARED, NETWORKS = ("pso", "bfo", "abfo"), ("dsnn", "bfo-dsnn", "abfo-dsnn")
+Spread = tuple[float, float, float]  # minimum, mean and maximum
 TABLE_2 = {
     "sphere": (3.812, 1.204, 1.102),
     "rastrigin": (12.9343, 8.9024, 5.9124),
     "griewank": (0.1232, 0.0887, 0.0314),
 }
-TABLE_4 = {  # mean accuracy
-    "wine": (0.8534, 0.9301, 0.9582),
-    "gisette-valid": (0.8629, 0.9202, 0.9482),
-    "madelon": (0.8605, 0.9224, 0.9466),
-    "secom": (0.8628, 0.9205, 0.9441),
+TABLE_4: dict[str, list[Spread]] = {  # accuracy, for each of NETWORKS
+    "wine": [(0.8467, 0.8534, 0.8609), (0.9265, 0.9301, 0.9325), (0.9413, 0.9582, 0.9596)],
+    "gisette-valid": [(0.8531, 0.8629, 0.8653), (0.9167, 0.9202, 0.9224), (0.9407, 0.9482, 0.9489)],
+    "madelon": [(0.8560, 0.8605, 0.8692), (0.9196, 0.9224, 0.9261), (0.9398, 0.9466, 0.9485)],
+    "secom": [(0.8572, 0.8628, 0.8667), (0.9187, 0.9205, 0.9223), (0.9403, 0.9441, 0.9462)],
 }
-TABLE_5 = {  # mean RMSE
-    "wine": (0.9542, 0.8242, 0.7372),
-    "gisette-valid": (1.0305, 0.8468, 0.7637),
-    "madelon": (1.1566, 0.9271, 0.8289),
-    "secom": (1.1429, 0.9253, 0.8296),
+TABLE_5: dict[str, list[Spread]] = {  # RMSE. Wine's last mean lies above its maximum, as printed
+    "wine": [(0.9311, 0.9542, 0.9881), (0.8025, 0.8242, 0.8434), (0.7311, 0.7372, 0.7349)],
+    "gisette-valid": [(1.0183, 1.0305, 1.0532), (0.8252, 0.8468, 0.8683), (0.7615, 0.7637, 0.7682)],
+    "madelon": [(1.1215, 1.1566, 1.1793), (0.9152, 0.9271, 0.9339), (0.8233, 0.8289, 0.8365)],
+    "secom": [(1.1304, 1.1429, 1.1553), (0.9131, 0.9253, 0.9365), (0.8247, 0.8296, 0.8358)],
 }
 FIGURE_6 = {"cnn": "about 0.7", "rnn": "0.8 to 0.9", "lstm": "0.8 to 0.9", "abfo-dsnn": "above 0.9"}  # from its text
 
-ON_FUNCTIONS = tuple(Study(f"abfo-table-2-{kind}", {"runs": 3}) for kind in ("iterations", "evaluations"))
+_QUICK_TUNING = {"functions": ["ackley-shifted"], "evaluations": 8, "runs": 1}
+ON_FUNCTIONS = tuple(
+    Study(f"abfo-table-2-{kind}", {"runs": 3, "self_tuning": _QUICK_TUNING}) for kind in ("iterations", "evaluations")
+)
 _QUICK = {"runs": 2, "evaluations": 40, "max_features": 32}
 DENSE = tuple(Study("abfo-dense", _QUICK, name) for name in TABLE_4)
 CONVOLUTIONAL = tuple(Study("abfo-convolutional", _QUICK, name) for name in TABLE_4)
 
 
-def _table_2(studies: dict[str, Results]) -> list[Claim]:
-    claims = []
-    for name, results in studies.items():
-        for function, row in TABLE_2.items():
-            for method, paper in zip(COMPARED, row, strict=True):
-                shifted = (
-                    f"{np.mean(column(results, method, problem=f'{function}-shifted')):.4g} with the optimum shifted"
-                )
-                what = f"{function}, {method}, equal {name.rpartition('-')[2]}"
-                claims.append(figure(what, paper, column(results, method, problem=function), False, note=shifted))
-    why = "the paper does not say when a run counts as converged"
-    return [*claims, Claim("iterations to converge", "70 to 223", "-", NOT_COMPARABLE, why)]
+def _median(results: Results, method: str, problem: str) -> float:
+    return float(np.median(column(results, method, problem=problem)))
 
 
-def _convergence(function: str, studies: dict[str, Results]) -> list[Claim]:
-    claims = []
-    for name, results in studies.items():
-        ends = {method: np.median(column(results, method, problem=function)) for method in COMPARED}
-        why = "medians: " + ", ".join(f"{method} {cost:.3g}" for method, cost in ends.items())
-        claims.append(
-            finding(f"lowest at equal {name.rpartition('-')[2]}", "abfo", min(ends, key=ends.__getitem__), why)
-        )
+def _table_2(studies: Studies) -> Sheet:
+    rows: list[list[str | float | None]] = []
+    for function, paper in TABLE_2.items():
+        rows.append([function, "paper", *paper])
+        for name, results in studies.items():
+            for shift in ("", "-shifted"):
+                source = f"equal {name.rpartition('-')[2]}{shift.replace('-', ', ')}"
+                rows.append(["", source, *(_median(results, method, function + shift) for method in COMPARED)])
+    note = (
+        "Ours are medians. All three optimisers were tuned alike, on other functions and seeds. The paper's "
+        "iterations to converge are left out, as it does not say when a run counts as converged."
+    )
+    return Sheet(["function", "source", *COMPARED], rows, note)
+
+
+def _costs(studies: Studies) -> list[Claim]:
+    """At 300 iterations, as in the paper."""
+    results, claims = next(iter(studies.values())), []
+    for function, paper in TABLE_2.items():
+        note = f"median {_median(results, 'abfo', function):.3g}"
+        ours = column(results, "abfo", problem=function)
+        claims.append(figure(f"ABFO's cost on {function}", paper[-1], ours, False, note=note))
     return claims
 
 
-def _cells(
-    studies: dict[str, Results], table: Mapping[str, tuple[float, ...]]
-) -> Iterator[tuple[str, str, str, float, Results]]:
+def _convergence(function: str, studies: Studies) -> list[Claim]:
+    medians = [{method: _median(own, method, function) for method in COMPARED} for own in studies.values()]
+    first, last = (min(ends, key=ends.__getitem__) for ends in (medians[0], medians[-1]))
+    return [finding(f"Lowest cost on {function}", "abfo", first, f"by the median; at equal evaluations, {last}")]
+
+
+def _by_dataset(studies: Studies) -> dict[str, dict[str, Results]]:
+    """For each data set, the results of each kind of network."""
+    found: dict[str, dict[str, Results]] = {}
     for name, results in studies.items():
-        dataset = next(iter(results.groups))
+        found.setdefault(next(iter(results.groups)), {})[name.split("-")[1]] = results
+    return found
+
+
+def _mean(results: Results, method: str, metric: str = "accuracy") -> float:
+    return float(np.mean(column(results, method, metric)))
+
+
+def _spreads(table: Mapping[str, list[Spread]], metric: str, note: str, studies: Studies) -> Sheet:
+    kinds = list(dict.fromkeys(name.split("-")[1] for name in studies))
+    rows: list[list[str | float | None]] = []
+    for dataset, own in _by_dataset(studies).items():
         for method, paper in zip(NETWORKS, table[dataset], strict=True):
-            yield f"{dataset}, {method}, {name.split('-')[1]}", dataset, method, paper, results
+            rows.append([dataset if method == NETWORKS[0] else "", method, *paper])
+            for scores in (column(own[kind], method, metric) if kind in own else [np.nan] for kind in kinds):
+                rows[-1] += [float(summary(scores)) for summary in (np.min, np.mean, np.max)]
+    sources = ["paper", *(kind.replace("convolutional", "conv.") for kind in kinds)]
+    header = [name for source in sources for name in ("min", source, "max")]
+    return Sheet(["sample", "model", *header], rows, f"Each mean stands between its minimum and its maximum. {note}")
 
 
-def _table_4(studies: dict[str, Results]) -> list[Claim]:
+def _accuracies(studies: Studies) -> list[Claim]:
+    """Of the dense network, with the convolutional one beside it."""
     claims = []
-    for what, dataset, method, paper, results in _cells(studies, TABLE_4):
-        ours = column(results, method, "accuracy")
-        note = f"runs {min(ours):.3f} to {max(ours):.3f}"
+    for dataset, own in _by_dataset(studies).items():
+        results, *others = own.values()
+        notes = [f"convolutional {_mean(other, 'abfo-dsnn'):.3f}" for other in others]
         if dataset == "secom":
-            balanced, majority = np.mean(column(results, method)), np.mean(column(results, "majority", "accuracy"))
-            note = f"trained for balanced accuracy, {balanced:.3f}; always answering pass scores {majority:.3f}"
-        claim = figure(what, paper, ours, True, note=note)
-        partial_data = {"verdict": NOT_COMPARABLE, "why": f"1000 of Gisette's 7000 rows; {claim.why}"}
-        claims.append(replace(claim, **partial_data) if dataset == "gisette-valid" else claim)
-    return claims
+            balanced = _mean(results, "abfo-dsnn", "balanced_accuracy")
+            notes.append(f"balanced {balanced:.3f}; always answering pass scores {_mean(results, 'majority'):.3f}")
+        what, ours = f"ABFO-DSNN's accuracy on {dataset}", column(results, "abfo-dsnn", "accuracy")
+        claims.append(figure(what, TABLE_4[dataset][-1][1], ours, True, note="; ".join(notes)))
+        if dataset == "gisette-valid":
+            claims[-1] = replace(claims[-1], verdict=NOT_COMPARABLE, why=f"1000 of its 7000 rows; {claims[-1].why}")
+    return [*claims, *_gains("accuracy", 1, studies)]
 
 
-def _table_5(studies: dict[str, Results]) -> list[Claim]:
-    why = "the paper does not define its RMSE; ours is of class probabilities"
-    return [
-        Claim(what, paper, float(np.mean(column(results, method, "rmse"))), NOT_COMPARABLE, why)
-        for what, _, method, paper, results in _cells(studies, TABLE_5)
-    ]
-
-
-def _figure_6(studies: dict[str, Results]) -> list[Claim]:
+def _gains(metric: str, sign: int, studies: Studies) -> list[Claim]:
+    """The paper has each network beat the one before on every data set."""
     claims = []
-    for results in studies.values():
-        dataset = next(iter(results.groups))
-        ours = {method: float(np.mean(column(results, method, "accuracy"))) for method in FIGURE_6}
-        why = "the paper gives no architecture and no exact value"
-        claims += [
-            Claim(f"{dataset}, {method}", paper, ours[method], NOT_COMPARABLE, why)
-            for method, paper in FIGURE_6.items()
-        ]
+    for before, method in pairwise(NETWORKS):
+        gains = [sign * (_mean(own, method, metric) - _mean(own, before, metric)) for own in studies.values()]
+        wins = sum(gain > 1e-12 for gain in gains)
+        why = f"in {wins} of {len(gains)} experiments, by {np.mean(gains):+.4f} in the mean"
         claims.append(
-            finding(f"{dataset}, most accurate", "abfo-dsnn", max(ours, key=ours.__getitem__), "by mean accuracy")
+            finding(
+                f"{method} beats {before} in {metric}", "always", "always" if wins == len(gains) else "not always", why
+            )
         )
     return claims
 
 
+def _figure_6(studies: Studies) -> Sheet:
+    rows: list[list[str | float | None]] = [["paper", *FIGURE_6.values()]]
+    rows += [[next(iter(own.groups)), *(_mean(own, method) for method in FIGURE_6)] for own in studies.values()]
+    return Sheet(["", *FIGURE_6], rows, "Mean accuracy. The paper gives no architectures and no exact values.")
+
+
+def _most_accurate(studies: Studies) -> list[Claim]:
+    winners = {next(iter(own.groups)): max(FIGURE_6, key=partial(_mean, own)) for own in studies.values()}
+    ours = "always" if set(winners.values()) == {"abfo-dsnn"} else "not always"
+    why = "the best: " + ", ".join(f"{method} on {dataset}" for dataset, method in winners.items())
+    return [finding("ABFO-DSNN beats CNN, RNN and LSTM", "always", ours, why)]
+
+
+_ACCURACY = "Gisette is its 1000 validation rows. The networks are trained for plain accuracy."
+_RMSE = "The paper does not define its RMSE. Ours is of class probabilities, so only the order compares."
 ITEMS = (
-    Item("abfo-table-2", "PSO, BFO and ABFO on three test functions", ON_FUNCTIONS, _table_2),
-    Item("abfo-table-4", "Accuracy of the converted networks", DENSE + CONVOLUTIONAL, _table_4),
-    Item("abfo-table-5", "RMSE of the converted networks", DENSE + CONVOLUTIONAL, _table_5),
-    *(
-        Item(
-            f"abfo-figure-{number}",
-            f"Convergence on the {function} function",
-            ON_FUNCTIONS,
-            partial(_convergence, function),
-        )
-        for number, function in enumerate(TABLE_2, 3)
+    Item("abfo-table-2", "PSO, BFO and ABFO on three test functions", ON_FUNCTIONS, _costs, _table_2),
+    Item(
+        "abfo-table-4",
+        "Accuracy of the converted networks",
+        DENSE + CONVOLUTIONAL,
+        _accuracies,
+        partial(_spreads, TABLE_4, "accuracy", _ACCURACY),
     ),
-    Item("abfo-figure-6", "ABFO-DSNN against CNN, RNN and LSTM", CONVOLUTIONAL, _figure_6),
+    Item(
+        "abfo-table-5",
+        "RMSE of the converted networks",
+        DENSE + CONVOLUTIONAL,
+        partial(_gains, "rmse", -1),
+        partial(_spreads, TABLE_5, "rmse", _RMSE),
+    ),
+    *(
+        Item(f"abfo-figure-{number}", f"Convergence on the {name} function", ON_FUNCTIONS, partial(_convergence, name))
+        for number, name in enumerate(TABLE_2, 3)
+    ),
+    Item("abfo-figure-6", "ABFO-DSNN against CNN, RNN and LSTM", CONVOLUTIONAL, _most_accurate, _figure_6),
 )

@@ -42,6 +42,9 @@ class Study:
         return plan_of(command_of(data), data, file)[0]
 
 
+Studies = dict[str, Results]  # those that could run, by name
+
+
 @dataclass(frozen=True)
 class Claim:
     what: str
@@ -52,11 +55,21 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Sheet:
+    """One of a paper's tables, laid out as it is there, with our figures under or beside its own."""
+
+    header: list[str]
+    rows: list[list[str | float | None]]
+    note: str
+
+
+@dataclass(frozen=True)
 class Item:
     name: str
     title: str
     studies: tuple[Study, ...]
-    claims: Callable[[dict[str, Results]], list[Claim]]  # of the studies that could run, by name
+    claims: Callable[[Studies], list[Claim]] = lambda studies: []
+    sheet: Callable[[Studies], Sheet] | None = None
 
 
 def figure(

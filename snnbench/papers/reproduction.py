@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from snnbench.errors import InputError, unknown
 from snnbench.papers import ITEMS
-from snnbench.papers.claims import Claim, Item
+from snnbench.papers.claims import Claim, Item, Sheet
 from snnbench.runner.plan import Plan
 from snnbench.runner.results import Results
 
@@ -15,6 +15,7 @@ class Reproduced:
     item: Item
     studies: dict[str, Results]  # those that could run
     claims: list[Claim]
+    sheet: Sheet | None
 
 
 def items_named(name: str) -> list[Item]:
@@ -45,7 +46,7 @@ def judge(items: list[Item], studies: dict[str, Results]) -> list[Reproduced]:
     found = []
     for item in items:
         if own := {study.name: studies[study.name] for study in item.studies if study.name in studies}:
-            found.append(Reproduced(item, own, item.claims(own)))
+            found.append(Reproduced(item, own, item.claims(own), item.sheet(own) if item.sheet else None))
     return found
 
 

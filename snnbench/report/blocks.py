@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -13,21 +14,36 @@ if TYPE_CHECKING:
 Cell = str | float | None
 
 
+class Quantity(str):
+    """A cell of figures, such as a mean with its spread, and perhaps a mark after them. It holds no user's text."""
+
+    @classmethod
+    def of(cls, mean: float, spread: float | None, mark: str = "") -> Quantity:
+        digits = 4 if 0.01 <= abs(mean) < 1e4 else 3
+        figures = f"{mean:.{digits}g}" + ("" if spread is None else f" ± {float(f'{spread:.2g}'):.{digits}g}")
+        return cls(re.sub(r"e\+?(-?)0?", r"e\1", f"{figures} {mark}".strip()))
+
+
 @dataclass(frozen=True)
 class TableBlock:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     best: set[tuple[int, int]] = field(default_factory=set)  # (row, column) of the cells to set in bold
-    detail: bool = False  # too long for the terminal
+    detail: bool = False  # for the report, and not for the terminal
+    has_totals: bool = False  # in its last row
 
     @property
     def text_columns(self) -> list[bool]:
-        return [all(isinstance(row[column], str) for row in self.rows) for column in range(len(self.header))]
+        return [all(type(row[column]) is str for row in self.rows) for column in range(len(self.header))]
 
 
 class Finding(str):
     """The sentence that a reader wants first."""
+
+
+class Aside(str):
+    """A sentence for the report, and not for the terminal."""
 
 
 @dataclass(frozen=True)

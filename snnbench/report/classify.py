@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from snnbench.errors import listed
+from snnbench.errors import counted, listed
 from snnbench.report import costs, stats
-from snnbench.report.blocks import Block, Cell, Finding, Plot, TableBlock, best_in_columns
-from snnbench.report.figures import Style, legend, line_style, log_scale, marker, panels
+from snnbench.report.blocks import Aside, Block, Cell, Finding, Plot, TableBlock, best_in_columns
+from snnbench.report.figures import Palette, Style, legend, log_scale, panels
 from snnbench.report.signals import labelled
 from snnbench.runner.results import Results
 from snnbench.summaries.classify import DatasetResult, MethodResult, dataset_results, saved_run
@@ -23,11 +24,13 @@ MOST_LABELLED_CLASSES = 20
 
 
 def blocks(results: Results) -> list[Block]:
-    datasets = dataset_results(results)
+    datasets, palette = dataset_results(results), Palette(list(results.by_method))
+    comparison = of_results(results).compare()
     found: list[Block] = []
     for number, dataset in enumerate(datasets, 1):
-        found += _dataset_blocks(dataset, results.metric, suffix=f"-{number}" if len(datasets) > 1 else "")
-    found += stats.blocks(of_results(results).compare(), brief=True)
+        found.append(replace(_scores(dataset), detail=len(datasets) > 1))
+        found += _details(dataset, results.metric, f"-{number}" if len(datasets) > 1 else "", palette)
+    found += stats.blocks(comparison, palette, brief=True, shows_summary=False)
     if len(datasets) == 1 and (saved := saved_run(datasets[0].featured)):
         if saved.unused_columns:
             found.append(f"The saved model uses {saved.used_columns} columns, and not: {listed(saved.unused_columns)}.")
@@ -35,33 +38,34 @@ def blocks(results: Results) -> list[Block]:
             f"model.npz is {saved.record.key.method} of run {saved.record.key.run}, the best on validation rows. "
             f"Its {results.metric} on that run's test rows is {saved.record.outcome.score:.4f}."
         )
-    return found
+    verdict = comparison.verdict_without("majority")
+    whole = [] if verdict == comparison.verdict else [Aside(comparison.verdict)]
+    return [*found, *whole, *(_finding(dataset, results.metric) for dataset in datasets), Finding(verdict)]
 
 
-def _dataset_blocks(dataset: DatasetResult, metric: str, suffix: str) -> list[Block]:
+def _finding(dataset: DatasetResult, metric: str) -> Finding:
     featured = dataset.featured
     spikes = featured.metrics["spikes"].mean
     cost = f", with {spikes:.0f} spikes a row" if spikes else ""
-    found: list[Block] = [
-        _scores(dataset),
-        Finding(
-            f"On {dataset.name}, {featured.name} has a test {metric} of {featured.metrics[metric].mean:.4f}{cost}."
-        ),
-    ]
-    if dataset.is_cross_validated:
-        found.append(_pooled(dataset))
-    found += costs.blocks(dataset, metric, suffix)
+    accuracy, kappa = featured.pooled
+    pooled = f" Over the rows of all folds together, its accuracy is {accuracy:.4f} and its kappa {kappa:.4f}."
+    sentence = f"On {dataset.name}, {featured.name} has a test {metric} of {featured.metrics[metric].mean:.4f}{cost}."
+    return Finding(sentence + pooled if dataset.is_cross_validated else sentence)
+
+
+def _details(dataset: DatasetResult, metric: str, suffix: str, palette: Palette) -> list[Block]:
+    found: list[Block] = [_pooled(dataset)] if dataset.is_cross_validated else []
+    found += costs.blocks(dataset, metric, suffix, palette)
     if converted := [method for method in dataset.methods.values() if method.layers]:
         caption = "Test score of each network when it runs for fewer or more steps"
-        found += [
-            _layers(converted),
-            Plot(f"timesteps{suffix}", caption, partial(_timesteps, dataset, converted, metric)),
-        ]
+        draw = partial(_timesteps, dataset, converted, metric, palette)
+        found += [_layers(converted), Plot(f"timesteps{suffix}", caption, draw)]
     if encoded := [method for method in dataset.methods.values() if "afr" in method.metrics]:
         caption = "Each run's test score against the fidelity of its encoding"
-        found += [_encodings(encoded), Plot(f"fidelity{suffix}", caption, partial(_fidelity, encoded, metric))]
-    caption = f"Test rows of all runs of {featured.name}"
-    return [*found, Plot(f"confusion{suffix}", caption, partial(_confusion, featured, dataset.classes))]
+        found += [_encodings(encoded), Plot(f"fidelity{suffix}", caption, partial(_fidelity, encoded, metric, palette))]
+    caption = f"Test rows of all runs of {dataset.featured.name}"
+    found.append(Plot(f"confusion{suffix}", caption, partial(_confusion, dataset.featured, dataset.classes)))
+    return [replace(block, detail=True) if isinstance(block, TableBlock) else block for block in found]
 
 
 def _scores(dataset: DatasetResult) -> TableBlock:
@@ -88,8 +92,9 @@ def _scores(dataset: DatasetResult) -> TableBlock:
     rest = (
         f"{train} training, {validation} validation" if validation else f"{train} training, which validate one another"
     )
-    runs = "folds, the first with" if dataset.is_cross_validated else "run(s) on"
-    title = f"{dataset.name}: means over {len(dataset.featured.runs)} {runs} {test} test rows ({rest})"
+    count = len(dataset.featured.runs)
+    runs = f"{count} folds, the first with" if dataset.is_cross_validated else f"{counted(count, 'run')} on"
+    title = f"{dataset.name}: means over {runs} {test} test rows ({rest})"
     return TableBlock(title, header, rows, best_in_columns(rows, {1: True, 4: True, 5: True, 6: False}))
 
 
@@ -121,26 +126,28 @@ def _encodings(methods: list[MethodResult]) -> TableBlock:
     )
 
 
-def _fidelity(methods: list[MethodResult], metric: str, figure: Figure) -> None:
+def _fidelity(methods: list[MethodResult], metric: str, palette: Palette, figure: Figure) -> None:
     axes = panels(figure, 2)
     for axis, measure in zip(axes, ("snr_centered", "afr"), strict=True):
-        for index, method in enumerate(methods):
+        for method in methods:
             x, y = ([run.outcome.metrics[name] for run in method.runs] for name in (measure, metric))
-            axis.plot(x, y, marker(index), color=line_style(index)["color"], alpha=0.7, gid=method.name)
+            axis.plot(x, y, palette.marker(method.name), color=palette.color(method.name), alpha=0.7, gid=method.name)
         axis.set(xlabel=labelled(measure), ylabel=f"test {metric}")
         axis.locator_params("x", nbins=5)
     legend(figure, axes)
 
 
-def _timesteps(dataset: DatasetResult, methods: list[MethodResult], metric: str, figure: Figure) -> None:
+def _timesteps(
+    dataset: DatasetResult, methods: list[MethodResult], metric: str, palette: Palette, figure: Figure
+) -> None:
     figure.set_size_inches(6.5, 4.2)
     axis = figure.subplots()
-    for index, method in enumerate(methods):
+    for method in methods:
         steps, scores = np.asarray(method.curve).T
-        axis.plot(steps, scores, marker="o", markersize=3, gid=method.name, **line_style(index))
-    for name, shade in (("ann", "0.2"), ("majority", "0.65")):
+        axis.plot(steps, scores, marker="o", markersize=3, **palette.line(method.name))
+    for name in ("ann", "majority"):
         if name in dataset.methods:
-            axis.axhline(dataset.methods[name].metrics[metric].mean, color=shade, linewidth=0.9, gid=name, zorder=1)
+            axis.axhline(dataset.methods[name].metrics[metric].mean, linewidth=0.9, zorder=1, **palette.line(name))
     log_scale(axis, "x")
     axis.minorticks_off()
     own = listed(sorted({method.timesteps or 0 for method in methods}))
@@ -153,11 +160,11 @@ def _timesteps(dataset: DatasetResult, methods: list[MethodResult], metric: str,
 def _confusion(method: MethodResult, classes: list[str], figure: Figure) -> None:
     counts = method.confusion
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    side = min(3.4 + 0.3 * len(classes), 9)
+    side = min(3.4 + 0.3 * len(classes), 6.2)
     figure.set_size_inches(side + 1, side)
     axis = figure.subplots()
     figure.colorbar(axis.imshow(shares, cmap="Blues", vmin=0, vmax=1), label="share of the true class", shrink=0.8)
-    axis.set(xlabel="predicted", ylabel="true", title=f"{method.name}: test rows of {len(method.runs)} run(s)")
+    axis.set(xlabel="predicted", ylabel="true", title=f"{method.name}: test rows of {counted(len(method.runs), 'run')}")
     if len(classes) <= MOST_LABELLED_CLASSES:
         names = [name[:24] for name in classes]
         slant: Style = {"rotation": 45, "ha": "right"} if max(map(len, names)) > 4 else {}

@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING
 
 from snnbench.errors import listed
 from snnbench.report.blocks import Block, Cell, Finding, Plot, TableBlock, best_in_columns
-from snnbench.report.figures import MOST_PANELS, Style, legend, line_style, marker, panels
+from snnbench.report.figures import Palette, Style, legend, panels
 from snnbench.report.signals import clipping_notes, labelled
 from snnbench.runner.results import Results
 from snnbench.summaries.compare import CompareSummary, EncoderResult, summarize_comparison
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+MOST_CHANNELS = 12  # that get a panel each
 
 
 def blocks(results: Results) -> list[Block]:
@@ -67,18 +70,19 @@ def _finding(summary: CompareSummary) -> Finding:
 
 def _draw_curves(summary: CompareSummary, metric: str, figure: Figure) -> None:
     views = summary.curves
-    if len(views) > MOST_PANELS:
+    if len(views) > MOST_CHANNELS:
         views = {f"mean and range of {len(views)} channels": summary.mean_curves}
     drawn = [encoder for encoder in summary.encoders if not all(encoder.flat)] or summary.encoders
     clipping = ", artefacts clipped" if summary.remarks.clipped else ""
-    axes = panels(figure, len(views), height=3.4)
+    axes = panels(figure, len(views), height=2.8)
+    palette = Palette([encoder.name for encoder in summary.encoders])
     for axis, (title, curves) in zip(axes, views.items(), strict=True):
-        for index, encoder in enumerate(drawn):
-            style: Style = line_style(index) | {"marker": marker(index), "markersize": 4.5}
+        for encoder in drawn:
+            style: Style = palette.line(encoder.name) | {"marker": palette.marker(encoder.name), "markersize": 4.5}
             if encoder.delays is None:
                 style["markerfacecolor"] = "white"
             curve = curves[encoder.name]
-            axis.plot(curve.rates, curve.scores, gid=encoder.name, **style)
+            axis.plot(curve.rates, curve.scores, **style)
             axis.fill_between(curve.rates, curve.lowest, curve.highest, color=style["color"], alpha=0.12, linewidth=0)
         axis.set(title=title + clipping, xlabel="spikes per sample", ylabel=labelled(metric))
         axis.set_xlim(left=0)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from functools import partial
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 from snnbench.networks.costs import ACCUMULATE_PJ, MULTIPLY_ACCUMULATE_PJ
 from snnbench.report.blocks import Block, Cell, Plot, TableBlock, best_in_columns
-from snnbench.report.figures import Style, legend, line_style, log_scale, marker
+from snnbench.report.figures import Palette, Style, legend, log_scale
 from snnbench.summaries.classify import DatasetResult, MethodResult, pareto_front
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ def count(method: MethodResult, name: str) -> int | None:
     return round(mean) if mean > 0 else None
 
 
-def blocks(dataset: DatasetResult, metric: str, suffix: str) -> list[Block]:
+def blocks(dataset: DatasetResult, metric: str, suffix: str, palette: Palette) -> list[Block]:
     points = dataset.trade_offs(metric)
     front = pareto_front(points)
     rows: list[list[Cell]] = []
@@ -43,32 +42,36 @@ def blocks(dataset: DatasetResult, metric: str, suffix: str) -> list[Block]:
         f"{dataset.name}: the costs of one row, by NeuroBench's measures. Energy is an estimate, at {ACCUMULATE_PJ} pJ "
         f"an accumulate (AC) and {MULTIPLY_ACCUMULATE_PJ} pJ a multiply-accumulate (MAC) in 45 nm, without memory"
     )
-    table = TableBlock(title, header, rows, best_in_columns(rows, {header.index("est. pJ"): False}), detail=True)
+    table = TableBlock(title, header, rows, best_in_columns(rows, {header.index("est. pJ"): False}))
     if not any(energy for energy, _ in points.values()):
         return [table]
     caption = "Mean test score against estimated energy. Nothing is both cheaper and better than a shaded point"
-    return [table, Plot(f"energy{suffix}", caption, partial(_plot, dataset.name, points, front, metric))]
+    return [table, Plot(f"energy{suffix}", caption, partial(_plot, dataset.name, points, front, metric, palette))]
 
 
-def _plot(title: str, points: dict[str, tuple[float, float]], front: list[str], metric: str, figure: Figure) -> None:
-    """The values of a sweep share their method's marker. A method that costs nothing is a level line."""
+def _plot(
+    title: str, points: dict[str, tuple[float, float]], front: list[str], metric: str, palette: Palette, figure: Figure
+) -> None:
+    """A method that costs nothing is a level line."""
     from matplotlib import ticker
 
     figure.set_size_inches(6.5, 4.4)
     axis = figure.subplots()
-    methods = list(dict.fromkeys(name.partition(" ")[0] for name in points))
-    for index, names in groupby(sorted(points, key=partial(_place, methods)), key=partial(_place, methods)):
+    families: dict[str, list[str]] = {}
+    for name in points:
+        families.setdefault(palette.family(name), []).append(name)
+    for family, names in families.items():
         own = sorted(points[name] for name in names)
-        style: Style = {"color": line_style(index)["color"], "gid": methods[index]}
+        style: Style = {"color": palette.color(names[0]), "gid": family}
         if own[-1][0]:  # hollow, so that methods that tie all show
-            style |= {"marker": marker(index), "markersize": 8, "fillstyle": "none", "markeredgewidth": 1.3}
+            style |= {"marker": palette.marker(names[0]), "markersize": 8, "fillstyle": "none", "markeredgewidth": 1.3}
             axis.plot(*zip(*own, strict=True), linewidth=0.6, **style)
         else:
             axis.axhline(own[-1][1], linewidth=0.9, linestyle=":", **style)
     best = [points[name] for name in front if points[name][0]]
     halo: Style = {"marker": "o", "markersize": 16, "markeredgewidth": 0, "drawstyle": "steps-post"}
     axis.plot(*zip(*best, strict=True), color="0.85", linewidth=2, gid="Pareto front", zorder=1, **halo)
-    labels = {points[name]: name.partition(" ")[2] for name in front if " " in name}
+    labels = {points[name]: name.partition(" ")[2] for name in front if palette.family(name) != name}
     for number, (point, values) in enumerate(list(labels.items())[:MOST_LABELLED_POINTS]):
         axis.annotate(
             values,
@@ -86,7 +89,3 @@ def _plot(title: str, points: dict[str, tuple[float, float]], front: list[str], 
     axis.margins(0.1)
     axis.set(xlabel="estimated energy for one row", ylabel=f"test {metric}", title=title)
     legend(figure, [axis])
-
-
-def _place(methods: list[str], name: str) -> int:
-    return methods.index(name.partition(" ")[0])

@@ -6,18 +6,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from snnbench import __version__
-from snnbench.files import write_text
+from snnbench.files import digest, write_text
 from snnbench.report import figures
 from snnbench.report.blocks import Block, Finding, Plot, TableBlock, cell_text
+from snnbench.report.latex import latex
 from snnbench.runner.manifest import Manifest
 
 REPORT = ("report.html", "tables.md", "tables.tex")
-_WRAP, _PAGE_LINES = 28, 44  # letters in a line of a cell, and lines in a table
-_LATEX = {
-    **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "`": r"\`{}", "\u03bc": r"$\mu$"},
-}
 
 
 def _cells(table: TableBlock) -> Iterator[list[tuple[str, bool]]]:
@@ -45,57 +40,6 @@ def markdown(blocks: list[Block]) -> str:
         else:
             parts += map(_markdown_text, block.splitlines())
     return "\n\n".join(parts) + "\n"
-
-
-def _latex_text(text: str) -> str:
-    escaped = "".join(_LATEX.get(letter, letter) for letter in " ".join(text.split()) if letter.isprintable())
-    escaped = re.sub(r"^(-?[\d.]+)e([+-]\d+)$", lambda m: f"${m[1]}\\times10^{{{int(m[2])}}}$", escaped)
-    return re.sub(r"^-(?=\d)", "$-$", escaped.replace("--", "-{}-"))
-
-
-def _latex_cell(text: str, is_best: bool) -> str:
-    cell = _latex_text(text)
-    if not is_best:
-        return cell
-    return rf"\textbf{{\boldmath {cell}}}" if "$" in cell else rf"\textbf{{{cell}}}"
-
-
-def _latex_table(table: TableBlock, number: int) -> Iterator[str]:
-    """Long text wraps, a wide table gets smaller type, and a long one is cut into pieces that each fit a page."""
-    cells = list(_cells(table))
-    texts = [table.header, *([text for text, _ in row] for row in cells)]
-    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-    kinds = zip(widths, table.text_columns, strict=True)
-    columns = "".join(r"p{0.27\linewidth}" if width > _WRAP else "l" if left else "r" for width, left in kinds)
-    is_wide = sum(min(width, _WRAP) + 2 for width in widths) > 72
-    size = r"\scriptsize\setlength{\tabcolsep}{2pt}" if is_wide else r"\small"
-    rows = [" & ".join(_latex_cell(*cell) for cell in row) + r" \\" for row in cells]
-    count = max(_PAGE_LINES // (1 + max(widths) // _WRAP), 1)
-    for first in range(0, len(rows), count):
-        title = _latex_text(table.title)
-        yield from [
-            "",
-            r"\begin{table}[htbp]",
-            rf"\centering{size}",
-            rf"\caption{{{title} (continued)}}" if first else rf"\caption{{{title}}}\label{{snnbench:{number}}}",
-            rf"\begin{{tabular}}{{{columns}}}",
-            r"\toprule",
-            " & ".join(map(_latex_text, table.header)) + r" \\",
-            r"\midrule",
-            *rows[first : first + count],
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{table}",
-        ]
-
-
-def latex(blocks: list[Block]) -> str:
-    """Tables to \\input into a document that loads booktabs."""
-    lines = ["% Needs \\usepackage{booktabs}. Names in other scripts than Latin need LuaLaTeX or XeLaTeX."]
-    lines += [f"% {_latex_text(block)}" for block in blocks if isinstance(block, str)]
-    for number, table in enumerate((block for block in blocks if isinstance(block, TableBlock)), 1):
-        lines += _latex_table(table, number)
-    return "\n".join(lines) + "\n"
 
 
 def _facts(manifest: Manifest) -> dict[str, str]:
@@ -128,5 +72,7 @@ def write_report(folder: Path, name: str, manifest: Manifest, blocks: list[Block
         facts=_facts(manifest),
         version=__version__,
     )
-    for file, text in zip(REPORT, (page, markdown(blocks), latex(blocks)), strict=True):
+    identity = digest([manifest.settings, manifest.methods, manifest.problems, manifest.inputs])[:6]
+    experiment = f"{re.sub('[^A-Za-z0-9]+', '-', name).strip('-')[:40]}-{identity}"
+    for file, text in zip(REPORT, (page, markdown(blocks), latex(blocks, experiment)), strict=True):
         write_text(folder / file, text)

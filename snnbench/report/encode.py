@@ -3,8 +3,9 @@
 import re
 from functools import partial
 
-from snnbench.errors import listed
+from snnbench.errors import counted, listed
 from snnbench.report.blocks import Block, Finding, Plot, TableBlock
+from snnbench.report.figures import Palette
 from snnbench.report.signals import draw_reconstructions, labelled, signal_notes
 from snnbench.runner.plan import Outcome, Record
 from snnbench.runner.results import Results
@@ -24,7 +25,11 @@ def blocks(results: Results) -> list[Block]:
     problems = {p: {m: runs[0] for m, runs in methods.items()} for p, methods in results.groups.items()}
     return [
         *found,
-        Plot("encoding", "Signal, reconstruction and spikes", partial(draw_reconstructions, problems=problems)),
+        Plot(
+            "encoding",
+            "Signal, reconstruction and spikes",
+            partial(draw_reconstructions, problems=problems, palette=Palette(list(results.by_method))),
+        ),
     ]
 
 
@@ -76,5 +81,5 @@ def _notes(summary: EncodeSummary) -> list[str]:
     why = "it reached the SNR with the fewest spikes" if by_spikes else "it did best within the budget"
     for choice in summary.choices:
         figures = ", ".join(f"{name} {snr:.2f} dB at {afr:.3f}" for name, (snr, afr) in choice.medians.items())
-        notes.append(f"auto chose {choice.encoder} for {choice.channels} channel(s), as {why}: {figures}.")
+        notes.append(f"auto chose {choice.encoder} for {counted(choice.channels, 'channel')}, as {why}: {figures}.")
     return notes + signal_notes(summary.remarks)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+import textwrap
 import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,7 +20,9 @@ if TYPE_CHECKING:
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Lines differ in their dashes too.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
-MOST_PANELS = 12
+MARKERS = "osD^v<>Pph*"
+MOST_PANELS = 24
+PAGE = 7.2, 9.0  # inches: the two columns of a journal, and its height less a caption
 Style = dict[str, Any]  # keywords for matplotlib
 _STYLE: Any = {
     "text.parse_math": False,  # a $ in a user's name is a $
@@ -27,32 +32,58 @@ _STYLE: Any = {
     "axes.titlesize": "medium",
     "axes.titlelocation": "left",
     "legend.frameon": False,
-    "font.size": 9,
+    "font.size": 8,
     "pdf.fonttype": 42,
 }
 
 
-def line_style(index: int) -> Style:
-    return {"color": COLORS[index % len(COLORS)], "linestyle": DASHES[index % len(DASHES)]}
+@dataclass(frozen=True)
+class Palette:
+    """Gives each method of a report one look. Where colours are too few, a sweep's variants share one."""
+
+    methods: Sequence[str]
+
+    def family(self, method: str) -> str:
+        is_crowded = len(self.methods) > len(COLORS) and len({own.partition(" ")[0] for own in self.methods}) > 1
+        return method.partition(" ")[0] if is_crowded else method
+
+    def _place(self, method: str) -> int:
+        return list(dict.fromkeys(map(self.family, self.methods))).index(self.family(method))
+
+    def color(self, method: str) -> str:
+        return COLORS[self._place(method) % len(COLORS)]
+
+    def marker(self, method: str) -> str:
+        return MARKERS[self._place(method) % len(MARKERS)]
+
+    def line(self, method: str) -> Style:
+        return {
+            "color": self.color(method),
+            "linestyle": DASHES[self.methods.index(method) % len(DASHES)],
+            "gid": method,
+        }
 
 
-def marker(index: int) -> str:
-    return "osD^v<>Pph*"[index % 11]
-
-
-def panels(figure: Figure, count: int, width: float = 4.2, height: float = 3.0, most_columns: int = 3) -> list[Axes]:
-    columns = min(count, most_columns)
+def panels(figure: Figure, count: int, height: float = 2.4) -> list[Axes]:
+    columns = 1 if count == 1 else 2 if count in (2, 4) else 3 if count <= 12 else 4
     rows = math.ceil(count / columns)
-    figure.set_size_inches(max(columns * width, 6.5), max(rows * height, 4))
+    figure.set_size_inches(PAGE[0] if count > 1 else 5.5, min(rows * height + 0.8, PAGE[1]))
     return [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
 def legend(figure: Figure, axes: list[Axes]) -> None:
-    """One legend for all panels. Labels are passed outright, since matplotlib hides those that start with _."""
+    """One legend for all panels, in as many columns as fit. Labels are passed outright, since matplotlib hides those
+    that start with _."""
     lines = {str(line.get_gid()): line for axis in axes for line in axis.get_lines() if line.get_gid()}
-    figure.legend(
-        lines.values(), lines, loc="outside lower center", ncols=min(len(lines), int(figure.get_figwidth() / 1.6))
-    )
+    width, height = figure.get_size_inches()
+    labels = [textwrap.fill(label, int(width * 11)) for label in lines]
+    for columns in range(min(len(lines), 8), 0, -1):
+        drawn = figure.legend(lines.values(), labels, loc="outside lower center", ncols=columns)
+        box = drawn.get_window_extent()
+        if columns == 1 or box.width < 0.97 * width * figure.dpi:
+            figure.set_figheight(min(height + box.height / figure.dpi - 0.2, PAGE[1]))
+            return
+        drawn.remove()
 
 
 def log_scale(axes: Axes, side: Literal["x", "y"]) -> None:
@@ -74,6 +105,7 @@ def save(plot: Plot, *paths: Path) -> None:
         warnings.filterwarnings("ignore", "Glyph|constrained_layout not applied")  # from unusual or very long names
         figure = Figure(layout="constrained")
         plot.draw(figure)
+        figure.set_size_inches(min(figure.get_figwidth(), PAGE[0]), min(figure.get_figheight(), PAGE[1]))
         for path in paths:
             with replacing(path) as partial:
-                figure.savefig(partial, dpi=130)
+                figure.savefig(partial, dpi=150)

@@ -11,12 +11,12 @@ import numpy as np
 
 from snnbench.experiments.gridsearch import GridDetails, grid_name
 from snnbench.report.blocks import Block, Cell, Finding, Plot, TableBlock
-from snnbench.report.figures import COLORS, MOST_PANELS, Style, panels
+from snnbench.report.figures import COLORS, MOST_PANELS, Palette, Style, panels
 from snnbench.report.signals import MOST_SIGNALS, draw_reconstructions, labelled, signal_notes
 from snnbench.runner.plan import Record
 from snnbench.runner.results import Results
 from snnbench.summaries.gridsearch import best_along
-from snnbench.summaries.optimize import median_runs
+from snnbench.summaries.optimize import is_of_functions, median_runs
 from snnbench.summaries.signals import remarks_on
 
 if TYPE_CHECKING:
@@ -31,9 +31,13 @@ def blocks(results: Results) -> list[Block]:
         Finding(f"The best {results.metric} on {grid_name(top)} is {top.outcome.score:.4g}."),
     ]
     heat_maps = Plot("heatmap", "The best score over the parameters that are not shown", partial(_heat_maps, results))
-    if results.metric == "cost":
+    if is_of_functions(results):
         return [*found, heat_maps]
-    best = Plot("reconstruction", "The best point", partial(draw_reconstructions, problems=median_runs(results)))
+    best = Plot(
+        "reconstruction",
+        "The best point",
+        partial(draw_reconstructions, problems=median_runs(results), palette=Palette(list(results.by_method))),
+    )
     return [*found, *signal_notes(remarks_on(results.records)), heat_maps, best]
 
 
@@ -58,7 +62,7 @@ def _heat_maps(results: Results, figure: Figure) -> None:
         names = list(GridDetails.of(record).axes)
         views += [(record, shown) for shown in itertools.combinations(names, min(len(names), 2))]
     views = views[:MOST_PANELS]
-    for axis, (record, shown) in zip(panels(figure, len(views), height=3.4), views, strict=True):
+    for axis, (record, shown) in zip(panels(figure, len(views), height=2.6), views, strict=True):
         _view(figure, axis, record, shown, results)
 
 

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from snnbench.errors import listed
+from snnbench.experiments.functions import FunctionDetails
 from snnbench.metrics import LOWER_IS_BETTER
 from snnbench.report import stats
-from snnbench.report.blocks import Block, Cell, Plot, TableBlock, best_in_rows
-from snnbench.report.figures import MOST_PANELS, legend, line_style, log_scale, panels
+from snnbench.report.blocks import Block, Cell, Finding, Plot, TableBlock, best_in_rows, cell_text
+from snnbench.report.figures import MOST_PANELS, Palette, legend, log_scale, panels
 from snnbench.report.signals import draw_reconstructions, labelled, signal_notes
 from snnbench.runner.plan import Record
 from snnbench.runner.results import Results
@@ -19,10 +21,12 @@ from snnbench.summaries.optimize import (
     convergence,
     function_results,
     grid_matches,
+    is_of_functions,
     median_runs,
     self_tuned_settings,
     verdicts_by_problem,
 )
+from snnbench.summaries.runtimes import Runtimes, runtimes
 from snnbench.summaries.scores import of_results
 from snnbench.summaries.signals import remarks_on
 
@@ -31,24 +35,56 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+MOST_VERDICTS = 6  # problems whose own verdicts are given
+
+
 def blocks(results: Results) -> list[Block]:
+    comparison, palette = of_results(results).compare(), Palette(list(results.by_method))
     caption = "Best score so far: the median, and the middle half of the runs"
-    compared = [
+    found = [
+        *stats.blocks(comparison, palette, brief=True),
         *_grid_table(results),
         *_self_tuning_notes(results),
-        *_verdicts(results),
-        *stats.blocks(of_results(results).compare()),
-        Plot("convergence", caption, partial(draw_convergence, results, results.groups)),
+        Plot("convergence", caption, partial(draw_convergence, results, results.groups, palette)),
     ]
-    if results.metric == "cost":
-        return [_function_table(results), *compared]
-    medians = median_runs(results)
-    return [
-        _run_table(*next(iter(medians.items()))) if len(medians) == 1 else _problem_table(results),
-        *signal_notes(remarks_on([record for records in medians.values() for record in records.values()])),
-        *compared,
-        Plot("reconstruction", "The median run of each method", partial(draw_reconstructions, problems=medians)),
-    ]
+    if is_of_functions(results):
+        found += [_function_table(results), *_best_point(results), _runtime_plot(results, palette)]
+    else:
+        medians = median_runs(results)
+        draw = partial(draw_reconstructions, problems=medians, palette=palette)
+        found += [_run_table(*next(iter(medians.items())))] if len(medians) == 1 else []
+        found += signal_notes(remarks_on([record for records in medians.values() for record in records.values()]))
+        found.append(Plot("reconstruction", "The median run of each method", draw))
+    return [*found, *_verdicts(results), Finding(comparison.verdict)]
+
+
+def _best_point(results: Results) -> list[str]:
+    """Of each of the user's own functions."""
+    sentences = []
+    for problem, methods in results.groups.items():
+        best = results.best_run([record for runs in methods.values() for record in runs])
+        if FunctionDetails.of(best).least is None:
+            values = (f"{name}={cell_text(value)}" for name, value in best.outcome.parameters.items())
+            sentences.append(
+                f"The best {problem} is {best.outcome.score:.6g}, by {best.key.method}, at {listed(values, 12)}."
+            )
+    return sentences
+
+
+def _runtime_plot(results: Results, palette: Palette) -> Plot:
+    found = runtimes(results)
+    targets = "down to the best value that any run found" if found.is_relative else "from 100 down to 1e-8"
+    caption = f"The share of problems solved, over all functions and runs. Each function has 51 targets, {targets}"
+    return Plot("ecdf", caption, partial(_draw_runtimes, found, palette))
+
+
+def _draw_runtimes(found: Runtimes, palette: Palette, figure: Figure) -> None:
+    (axis,) = panels(figure, 1, height=3)
+    for method, solved in found.solved.items():
+        axis.plot(found.evaluations, solved, drawstyle="steps-post", **palette.line(method))
+    log_scale(axis, "x")
+    axis.set(xlabel="evaluations", ylabel="share of (function, target) pairs solved", ylim=(0, 1.02))
+    legend(figure, [axis])
 
 
 def _run_table(problem: str, records: dict[str, Record]) -> TableBlock:
@@ -58,27 +94,24 @@ def _run_table(problem: str, records: dict[str, Record]) -> TableBlock:
     rows: list[list[Cell]] = [[labelled(name), *(outcome.metrics[name] for outcome in outcomes)] for name in metrics]
     rows += [[name, *(outcome.parameters.get(name) for outcome in outcomes)] for name in parameters]
     best = best_in_rows(rows, {row: name not in LOWER_IS_BETTER for row, name in enumerate(metrics)})
-    return TableBlock(f"The median run on {problem}", ["", *records], rows, best)
-
-
-def _problem_table(results: Results) -> TableBlock:
-    methods = list(results.by_method)
-    rows: list[list[Cell]] = [
-        [problem, *(results.summary_of(runs[method]).mean if method in runs else None for method in methods)]
-        for problem, runs in results.groups.items()
-    ]
-    best = best_in_rows(rows, dict.fromkeys(range(len(rows)), results.maximize))
-    return TableBlock(f"Mean {labelled(results.metric)} on each problem", ["problem", *methods], rows, best)
+    return TableBlock(f"The median run on {problem}", ["", *records], rows, best, detail=True)
 
 
 def _function_table(results: Results) -> TableBlock:
     rows: list[list[Cell]] = []
     for result in function_results(results):
         figures = [getattr(result.summary, name) for name in stats.STATISTICS]
-        solved = f"{result.target:g}", f"{result.reached}/{result.summary.n}", result.reached_after
+        solved: list[Cell] = [None] * 3
+        if result.target is not None:
+            solved = [f"{result.target:g}", f"{result.reached}/{result.summary.n}", result.reached_after]
         rows.append([result.problem, result.summary.method, *figures, result.evaluations, *solved])
     header = ["function", "method", *stats.STATISTICS.values(), "evaluations", "target", "reached", "after"]
-    return TableBlock("Final cost, and the median evaluations after which runs reached the target", header, rows)
+    return TableBlock(
+        f"Final {results.metric}, and the median evaluations after which runs reached the target",
+        header,
+        rows,
+        detail=True,
+    )
 
 
 def _grid_table(results: Results) -> list[Block]:
@@ -95,27 +128,32 @@ def _self_tuning_notes(results: Results) -> list[str]:
 
 
 def _verdicts(results: Results) -> list[str]:
-    verdicts = verdicts_by_problem(results) if 1 < len(results.groups) <= MOST_PANELS else {}
+    verdicts = verdicts_by_problem(results) if 1 < len(results.groups) <= MOST_VERDICTS else {}
     return ["\n".join(f"{problem}: {verdict}" for problem, verdict in verdicts.items())] if verdicts else []
 
 
-def draw_convergence(results: Results, views: dict[str, dict[str, list[Record]]], figure: Figure) -> None:
+def draw_convergence(
+    results: Results, views: dict[str, dict[str, list[Record]]], palette: Palette, figure: Figure
+) -> None:
     """One panel for each view's methods and their runs."""
     shown = list(views.items())[:MOST_PANELS]
     axes = panels(figure, len(shown))
     for axis, (problem, methods) in zip(axes, shown, strict=True):
         curves = [convergence(records) for records in methods.values()]
-        for index, (method, curve) in enumerate(zip(methods, curves, strict=True)):
-            style = line_style(index)
-            axis.plot(curve.evaluations, curve.median, drawstyle="steps-post", gid=method, **style)
+        for method, curve in zip(methods, curves, strict=True):
+            style = palette.line(method)
+            axis.plot(curve.evaluations, curve.median, drawstyle="steps-post", **style)
             band = curve.evaluations, curve.low, curve.high
             axis.fill_between(*band, step="post", color=style["color"], alpha=0.18, linewidth=0)
-        axis.set(title=problem, xlabel="evaluations", ylabel=labelled(results.metric))
-        if results.metric == "cost":
+        axis.set_title(problem)
+        if is_of_functions(results) and min(np.nanmin(curve.low) for curve in curves) >= 0 and not results.maximize:
             log_scale(axis, "y")
         else:
             log_scale(axis, "x")
             _skip_first_guesses(axis, curves, results.maximize)
+    figure.supylabel(labelled(results.metric), fontsize="medium")
+    for axis in axes[-axes[0].get_gridspec().ncols :]:  # type: ignore[union-attr]
+        axis.set_xlabel("evaluations")
     legend(figure, axes)
 
 

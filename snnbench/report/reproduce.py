@@ -9,26 +9,26 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from snnbench.errors import counted
 from snnbench.papers import abfo, bsa
-from snnbench.papers.claims import VERDICT_RULE
+from snnbench.papers.claims import VERDICT_RULE, Studies
 from snnbench.papers.reproduction import Reproduced, verdict_counts
-from snnbench.report.blocks import Block, Finding, Plot, TableBlock
-from snnbench.report.figures import COLORS, panels
+from snnbench.report.blocks import Aside, Block, Finding, Plot, TableBlock
+from snnbench.report.figures import COLORS, Palette, panels
 from snnbench.report.optimize import draw_convergence
 from snnbench.report.signals import draw_reconstructions
-from snnbench.runner.results import Results
 from snnbench.signal_encoding.outcome import Preview
 from snnbench.summaries.classify import method_result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Studies = dict[str, Results]
+PALETTE = Palette([*bsa.METHODS, "grid", "bfo", "abfo"])
 
 
 def _signals(studies: Studies, figure: Figure) -> None:
     records = {record.key.problem: record for results in studies.values() for record in results.records}
-    for axis, (name, record) in zip(panels(figure, len(records), 3.2, 1.5), records.items(), strict=True):
+    for axis, (name, record) in zip(panels(figure, len(records), 1.3), records.items(), strict=True):
         axis.plot(Preview.of(record.outcome).signal, color=COLORS[0], linewidth=0.6)
         axis.set_title(name)
     figure.supxlabel("time (ms)", fontsize="medium")
@@ -36,7 +36,7 @@ def _signals(studies: Studies, figure: Figure) -> None:
 
 def _best_runs(study: str, studies: Studies, figure: Figure) -> None:
     problem, methods = next(iter(studies[study].groups.items()))
-    draw_reconstructions(figure, {problem: {m: studies[study].best_run(runs) for m, runs in methods.items()}})
+    draw_reconstructions(figure, {problem: {m: studies[study].best_run(runs) for m, runs in methods.items()}}, PALETTE)
 
 
 def _curves(problem: str | None, studies: Studies, figure: Figure) -> None:
@@ -46,11 +46,11 @@ def _curves(problem: str | None, studies: Studies, figure: Figure) -> None:
         for name, methods in results.groups.items()
         if problem in (None, name)
     }
-    draw_convergence(next(iter(studies.values())), views, figure)
+    draw_convergence(next(iter(studies.values())), views, PALETTE, figure)
 
 
 def _accuracies(studies: Studies, figure: Figure) -> None:
-    figure.set_size_inches(7.5, 3.8)
+    figure.set_size_inches(7.2, 3.6)
     axis = figure.subplots()
     for index, method in enumerate(abfo.FIGURE_6):
         scores = [method_result(results.by_method[method]).metrics["accuracy"] for results in studies.values()]
@@ -78,13 +78,19 @@ _PLOTS: dict[str, dict[str, Callable[[Studies, Figure], None]]] = {
 
 
 def blocks(reproduced: list[Reproduced], notes: list[str], quick: bool) -> list[Block]:
-    found: list[Block] = []
+    reduced = " (reduced run, not the full experiment)" if quick else ""
+    claims = [(one.item.name, *astuple(claim)) for one in reproduced for claim in one.claims]
+    header = ["source", "claim", "paper", "ours", "verdict", "why"]
+    found: list[Block] = (
+        [TableBlock(f"The papers' claims{reduced}", header, claims), Aside(VERDICT_RULE)] if claims else []
+    )
     for one in reproduced:
-        name = one.item.name
-        title = f"{name}: {one.item.title}" + (" (reduced run, not the full experiment)" if quick else "")
-        found.append(TableBlock(title, ["", "paper", "ours", "verdict", "why"], list(map(astuple, one.claims))))
+        name, sheet = one.item.name, one.sheet
+        title = f"{name}: {one.item.title}{reduced}"
+        if sheet:
+            found.append(TableBlock(f"{title}. {sheet.note}", sheet.header, sheet.rows, detail=len(reproduced) > 1))
         found += [Plot(name + part, title, partial(draw, one.studies)) for part, draw in _PLOTS.get(name, {}).items()]
     counts = verdict_counts(reproduced)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
-    reduced = "Reduced run. " if quick else ""
-    return [*found, *notes, VERDICT_RULE, Finding(f"{reduced}Of {counts.total()} figures and findings: {tally}.")]
+    finding = f"Of {counted(counts.total(), 'claim')}{reduced}: {tally}." if claims else f"Pictures only{reduced}."
+    return [*found, *notes, Finding(finding)]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from snnbench.errors import listed
-from snnbench.report.figures import COLORS, legend, line_style
+from snnbench.report.figures import COLORS, Palette, legend
 from snnbench.runner.plan import Record
 from snnbench.signal_encoding.outcome import EncodingDetails, Preview
 from snnbench.summaries.signals import Remarks
@@ -29,7 +29,7 @@ def clipping_notes(remarks: Remarks) -> list[str]:
     lines = []
     for channel in remarks.clipped:
         elsewhere = "" if channel.snr_elsewhere is None else f"; the SNR elsewhere is {channel.snr_elsewhere:.2f} dB"
-        lines.append(f"{channel.name}: clipped the artefact at sample(s) {listed(channel.starts)}{elsewhere}.")
+        lines.append(f"{channel.name}: clipped the artefact at sample {listed(channel.starts)}{elsewhere}.")
     ending = "The tuning, and any --min-snr, went by the clipped signal. The figures count what was clipped as error."
     return ["\n".join([*lines, ending])] if lines else []
 
@@ -48,7 +48,7 @@ def signal_notes(remarks: Remarks) -> list[str]:
     return notes
 
 
-def draw_reconstructions(figure: Figure, problems: dict[str, dict[str, Record]]) -> None:
+def draw_reconstructions(figure: Figure, problems: dict[str, dict[str, Record]], palette: Palette) -> None:
     """For each problem: an overview if it is long; a stretch with each method's reconstruction; and their spikes."""
     shown = list(problems.items())[:MOST_SIGNALS]
     heights = [
@@ -62,9 +62,9 @@ def draw_reconstructions(figure: Figure, problems: dict[str, dict[str, Record]])
         *overview, top, raster = (next(rest) for _ in own)
         first = next(iter(records.values()))
         details = EncodingDetails.of(first)
-        _draw_stretch(top, raster, records)
+        _draw_stretch(top, raster, records, palette)
         for axis in overview:
-            _draw_overview(axis, first, top.get_xlim())
+            _draw_overview(axis, first, top.get_xlim(), palette)
         remarks = [
             *(["trials end to end"] if details.trials else []),
             *(["artefacts clipped"] if details.artefacts else []),
@@ -74,23 +74,24 @@ def draw_reconstructions(figure: Figure, problems: dict[str, dict[str, Record]])
     legend(figure, axes)
 
 
-def _draw_overview(axis: Axes, record: Record, stretch: tuple[float, float]) -> None:
+def _draw_overview(axis: Axes, record: Record, stretch: tuple[float, float], palette: Palette) -> None:
     details, (signal, rebuilt) = EncodingDetails.of(record), record.outcome.arrays["overview"]
     time = (details.start + np.linspace(0, details.length, signal.shape[1])) / (details.rate or 1)
     axis.fill_between(time, *signal, color="0.65", linewidth=0.8)
-    axis.fill_between(time, *rebuilt, color=line_style(0)["color"], alpha=0.5, linewidth=0.4)
+    axis.fill_between(time, *rebuilt, color=palette.color(record.key.method), alpha=0.5, linewidth=0.4)
     axis.axvspan(*stretch, color=COLORS[4], alpha=0.4, linewidth=1.5, zorder=0)
     axis.set(xlim=(time[0], time[-1]), ylabel="whole")
 
 
-def _draw_stretch(top: Axes, raster: Axes, records: dict[str, Record]) -> None:
+def _draw_stretch(top: Axes, raster: Axes, records: dict[str, Record], palette: Palette) -> None:
     for index, (method, record) in enumerate(records.items()):
-        details, style = EncodingDetails.of(record), line_style(index)
+        details, style = EncodingDetails.of(record), palette.line(method)
         signal, rebuilt, spikes = Preview.of(record.outcome)
         time = (details.start + details.preview_start + np.arange(len(signal))) / (details.rate or 1)
         if index == 0:
             top.plot(time, signal, color="0.65", linewidth=1.4, gid="signal")
-        top.plot(time, rebuilt, linewidth=0.8, gid=f"decoded, {method}" if len(records) > 1 else "decoded", **style)
+        style["gid"] = f"decoded, {method}" if len(records) > 1 else "decoded"
+        top.plot(time, rebuilt, linewidth=0.8, **style)
         heights = 0.42 * np.sign(spikes) * np.sqrt(np.abs(spikes) / max(np.abs(spikes).max(), 1))  # a burst is taller
         raster.vlines(time[spikes != 0], -index, heights[spikes != 0] - index, color=style["color"], linewidth=0.5)
     top.set(ylabel=details.unit, xlim=(time[0], time[-1]))

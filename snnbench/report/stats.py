@@ -2,22 +2,36 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from snnbench.report.blocks import Block, Cell, Finding, Plot, TableBlock, best_in_columns
-from snnbench.report.figures import COLORS, log_scale
+from snnbench.report.blocks import (
+    Aside,
+    Block,
+    Cell,
+    Finding,
+    Plot,
+    Quantity,
+    TableBlock,
+    best_in_columns,
+    best_in_rows,
+)
+from snnbench.report.figures import Palette, log_scale
 from snnbench.report.signals import labelled
-from snnbench.stats import SIGNED_RANK
+from snnbench.stats import ALPHA, SIGNED_RANK
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from snnbench.stats.by_problem import ByProblem
     from snnbench.stats.comparison import Comparison
 
 STATISTICS = {"best": "best", "mean": "mean", "median": "median", "worst": "worst", "std": "s.d."}
+MARKS = {1: "+", 0: "=", -1: "-", None: ""}
+MOST_SHOWN = 30  # problems in the terminal
 
 
 def _summary(comparison: Comparison) -> TableBlock:
@@ -33,6 +47,29 @@ def _summary(comparison: Comparison) -> TableBlock:
         rows,
         best,
     )
+
+
+def _problems(comparison: Comparison, table: ByProblem) -> TableBlock:
+    methods, rows, means = list(comparison.scores), list[list[Cell]](), []
+    for problem, cells in table.cells.items():
+        own = [cells.get(method) for method in methods]
+        means.append([None, *(cell.mean if cell else None for cell in own)])
+        rows.append([problem])
+        for cell in own:
+            mark = MARKS[cell.standing] if cell and table.test else ""
+            rows[-1].append(None if cell is None or cell.mean is None else Quantity.of(cell.mean, cell.std, mark))
+    records = (None if m == table.reference else Quantity("/".join(map(str, table.record(m)))) for m in methods)
+    best = best_in_rows(means, dict.fromkeys(range(len(means)), comparison.maximize))
+    against = f"{table.reference}, which has the best mean rank"
+    if table.test:
+        basis = f"{table.test} with Holm's correction, at p < {ALPHA}"
+        key = f"A method is better than (+), level with (=) or worse than (-) {against} ({basis})"
+    else:
+        key = f"Wins, ties and losses are those of the means, against {against}"
+    has_spread = any(cell.std is not None for cells in table.cells.values() for cell in cells.values())
+    form = ", as mean ± s.d." if has_spread else ""
+    title = f"{labelled(comparison.metric)} on each problem{form}; the best is in bold.\n{key}"
+    return TableBlock(title, ["problem", *methods], [*rows, ["wins/ties/losses", *records]], best, has_totals=True)
 
 
 def _wilcoxon(comparison: Comparison, decides: bool, brief: bool) -> TableBlock:
@@ -56,34 +93,44 @@ def _shared_rows(comparison: Comparison, brief: bool) -> TableBlock:
     )
 
 
-def blocks(comparison: Comparison, brief: bool = False) -> list[Block]:
-    """`brief` keeps the tables of pairs off the terminal."""
-    found: list[Block] = [_summary(comparison)]
+def blocks(comparison: Comparison, palette: Palette, brief: bool = False, shows_summary: bool = True) -> list[Block]:
+    """All but the verdict. In the terminal, `brief` shows one table at most: of the problems, or else the summary."""
+    found: list[Block] = []
+    if table := comparison.by_problem:
+        found.append(replace(_problems(comparison, table), detail=len(table.cells) > MOST_SHOWN))
+        shows_summary = not brief or len(table.cells) > MOST_SHOWN
+    found.append(replace(_summary(comparison), detail=not shows_summary))
     by_ranks = comparison.test == SIGNED_RANK
     if comparison.pairs and comparison.test and not by_ranks:
         found.append(_shared_rows(comparison, brief))
     if comparison.pairs and comparison.blocks > 1:
         if friedman := comparison.friedman:
             caveat = "" if by_ranks else " It takes the runs as independent, so the verdict does not rest on it."
-            found.append(f"Friedman test: statistic {friedman.statistic:.3f}, p = {friedman.p:.3g}.{caveat}")
+            sentence = f"Friedman test: statistic {friedman.statistic:.3f}, p = {friedman.p:.3g}.{caveat}"
+            found.append(Aside(sentence) if brief else sentence)
         caption = "Mean ranks. A bar joins methods that do not differ significantly."
         spread = f"Each method's {comparison.block_kind}, with their median and quartiles"
         found += [
             _wilcoxon(comparison, by_ranks, brief),
-            Plot("distributions", spread, partial(_distributions, comparison)),
+            Plot("distributions", spread, partial(_distributions, comparison, palette)),
             Plot("ranks", caption, partial(draw_ranks, comparison)),
         ]
-    return [*found, *comparison.notes, Finding(comparison.verdict)]
+    return [*found, *comparison.notes]
 
 
-def _distributions(comparison: Comparison, figure: Figure) -> None:
+def alone(comparison: Comparison) -> list[Block]:
+    """The report of `stats`."""
+    return [*blocks(comparison, Palette(list(comparison.scores))), Finding(comparison.verdict)]
+
+
+def _distributions(comparison: Comparison, palette: Palette, figure: Figure) -> None:
     columns = [[score for score in own if np.isfinite(score)] for own in comparison.scores.values()]
     figure.set_size_inches(7, 1.2 + 0.4 * len(columns))
     axis, scores = figure.subplots(), np.concatenate(columns)
     axis.boxplot(columns, orientation="horizontal", showfliers=False, widths=0.6, medianprops={"color": "black"})
-    for index, own in enumerate(columns):
+    for index, (method, own) in enumerate(zip(comparison.scores, columns, strict=True)):
         heights = index + 1 + np.linspace(-0.2, 0.2, len(own))
-        axis.plot(own, heights, "o", markersize=3, alpha=0.6, color=COLORS[index % len(COLORS)])
+        axis.plot(own, heights, "o", markersize=3, alpha=0.6, color=palette.color(method))
     if len(scores) and scores.min() > 0 and scores.max() > 100 * scores.min():
         log_scale(axis, "x")
     axis.set_yticks(range(1, len(columns) + 1), list(comparison.scores))
@@ -104,7 +151,7 @@ def draw_ranks(comparison: Comparison, figure: Figure) -> None:
         axis.text(x, y, f" {method} ({rank:.2f}) ", ha="right" if left else "left", va="center")
     for level, (first, last) in enumerate(groups):
         ends = ranks[first][1] - 0.02, ranks[last][1] + 0.02
-        axis.plot(ends, [-0.5 * (level + 1)] * 2, color=COLORS[0], linewidth=3.5, clip_on=False)
+        axis.plot(ends, [-0.5 * (level + 1)] * 2, color="0.15", linewidth=3.5, clip_on=False)
     axis.set(xlim=(0.9, count + 0.1), ylim=(-depth, 0), yticks=[], xticks=range(1, count + 1, 1 + count // 20))
     axis.set_xlabel(f"mean rank over {comparison.blocks} {comparison.block_kind} (1 is best)")
     axis.xaxis.set(ticks_position="top", label_position="top")

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from snnbench.report.blocks import Block, TableBlock, cell_text
+from snnbench.report.blocks import Aside, Block, TableBlock, cell_text
 
 
 def _plain(text: str, style: str = "") -> Text:
@@ -19,7 +19,7 @@ def _plain(text: str, style: str = "") -> Text:
 def show(blocks: Iterable[Block]) -> None:
     console = Console(width=10_000, highlight=False)  # so wide that no figure is ever cut short
     for block in blocks:
-        if isinstance(block, str):
+        if isinstance(block, str) and not isinstance(block, Aside):
             console.print(_plain(block), end="\n\n")
         elif isinstance(block, TableBlock) and not block.detail:
             table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)

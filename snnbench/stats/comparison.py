@@ -12,6 +12,7 @@ from scipy.stats import rankdata
 from snnbench.errors import InputError, listed
 from snnbench.space import Array
 from snnbench.stats import ALPHA, SIGNED_RANK
+from snnbench.stats.by_problem import ByProblem
 from snnbench.stats.shared_rows import FixedRows, Resampled, SharedRows, Untestable
 from snnbench.stats.significance import friedman, holm, merge_ties, rank_sum, signed_rank
 from snnbench.stats.summary import Summary, summarize
@@ -54,6 +55,17 @@ class Comparison:
     notes: list[str]
     scores: dict[str, list[float]]  # each method's, block by block
     test: str | None = SIGNED_RANK  # that the verdict rests on
+    basis: str = ""  # the evidence and the test, as the verdict gives them
+    by_problem: ByProblem | None = None  # where there are several
+
+    def verdict_without(self, baseline: str) -> str:
+        """Among the other methods, where they beat the baseline, as they should."""
+        against = [pair.winner for pair in self.pairs if baseline in (pair.a, pair.b)]
+        pairs = [pair for pair in self.pairs if baseline not in (pair.a, pair.b)]
+        if baseline in against or not any(against) or not pairs:
+            return self.verdict
+        ranked = [method for method in self.mean_ranks if method != baseline]
+        return _verdict(ranked, pairs, self.basis).replace("No method", "No trained method", 1)
 
     @classmethod
     def from_json(cls, text: bytes) -> "Comparison":
@@ -124,7 +136,7 @@ def compare(
         pairs = _allowing_for(shared, pairs, by_method)
 
     test = SIGNED_RANK if shared is None else None if isinstance(shared, Untestable) else shared.name
-    needed = _blocks_needed(len(pairs), shared)
+    needed, basis = _blocks_needed(len(pairs), shared), ""
     if not pairs:
         verdict = f"{methods[0]} is the only method. Its mean {metric} is {table[methods[0]].mean():.4g}."
     elif isinstance(shared, Untestable):
@@ -136,11 +148,24 @@ def compare(
         )
     else:
         evidence = shared.evidence(len(table)) if shared else f"{len(table)} {kind}"
-        verdict = _verdict(list(ranks), pairs, f"({evidence}; {test} with Holm's correction, at p < {ALPHA})")
+        basis = f"({evidence}; {test} with Holm's correction, at p < {ALPHA})"
+        verdict = _verdict(list(ranks), pairs, basis)
     summary = [summarize(method, table[method].to_numpy(float), maximize) for method in methods]
     columns = {method: table[method].astype(float).tolist() for method in methods}
     return Comparison(
-        metric, maximize, len(table), kind, summary, ranks, overall, pairs, verdict, [*notes, *gaps], columns, test
+        metric,
+        maximize,
+        len(table),
+        kind,
+        summary,
+        ranks,
+        overall,
+        pairs,
+        verdict,
+        [*notes, *gaps],
+        columns,
+        test,
+        basis,
     )
 
 

@@ -22,7 +22,7 @@ class FunctionResult:
     problem: str
     summary: Summary
     evaluations: int  # the median
-    target: float
+    target: float | None
     reached: int  # the runs that did
     reached_after: int | None  # their median evaluations
 
@@ -46,6 +46,10 @@ class Convergence(NamedTuple):
     high: Array
 
 
+def is_of_functions(results: Results) -> bool:
+    return results.metric in ("cost", "value")
+
+
 def median_runs(results: Results) -> dict[str, dict[str, Record]]:
     """For each problem and method."""
     return {p: {m: results.median_run(runs) for m, runs in methods.items()} for p, methods in results.groups.items()}
@@ -54,7 +58,7 @@ def median_runs(results: Results) -> dict[str, dict[str, Record]]:
 def function_results(results: Results) -> Iterator[FunctionResult]:
     for problem, methods in results.groups.items():
         for runs in methods.values():
-            spent = np.array([run.outcome.metrics["evaluations_to_target"] for run in runs])
+            spent = np.array([run.outcome.metrics.get("evaluations_to_target", np.nan) for run in runs])
             reached = spent[~np.isnan(spent)]
             yield FunctionResult(
                 problem,

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from snnbench.stats.shared_rows import SharedRows
 
 
+MOST_TABULATED = 500  # problems
+
+
 @dataclass(frozen=True)
 class Question:
     """What to compare. Whatever is None follows from the tables."""
@@ -47,7 +50,13 @@ class Scores:
         if self.maximize is None:
             raise InputError(f"is a higher or a lower {self.metric} better? Say which with --maximize or --minimize.")
         frame, notes = complete_settings(self.frame)
-        return compare(frame, self.metric, self.maximize, (*self.notes, *notes), self._shared_rows(frame))
+        comparison = compare(frame, self.metric, self.maximize, (*self.notes, *notes), self._shared_rows(frame))
+        if not 1 < frame["problem"].nunique() <= MOST_TABULATED:
+            return comparison
+        from snnbench.stats.by_problem import by_problem
+
+        leader = next(iter(comparison.mean_ranks))
+        return replace(comparison, by_problem=by_problem(frame, leader, self.maximize, self._shared_rows))
 
     def _shared_rows(self, frame: pd.DataFrame) -> "SharedRows | None":
         from snnbench.stats.shared_rows import Untestable

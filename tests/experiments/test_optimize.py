@@ -31,7 +31,8 @@ def test_a_result_folder_has_its_tables(cli):
     assert runs["seed"].nunique() == 9
     assert set(runs["evaluations"]) == {60}
     assert traces.groupby(["method", "run"])["score"].last().tolist() == pytest.approx(runs["score"].tolist())
-    assert all(words in printed for words in ("Friedman", "median run", "3 runs cannot show"))
+    assert all(words in printed for words in ("mean rank", "3 runs cannot show"))
+    assert printed.count("───\n") == 1
 
 
 def test_the_written_config_gives_the_same_results(cli):

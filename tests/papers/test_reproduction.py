@@ -31,7 +31,7 @@ def test_the_first_paper_quickly(cli):
     claims = {
         claim["what"]: claim for claim in json.loads(Path("r/reproduction.json").read_text())["items"]["bsa-table-5"]
     }
-    assert claims["grid mean"]["verdict"] == claims["rank-sum test"]["verdict"] == "reproduced"
+    assert claims["Mean SNR of grid"]["verdict"] == claims["That gain"]["verdict"] == "reproduced"
     assert "reduced run" in printed
     assert len(list(Path("r").glob("bsa-figure-*.png"))) == 4
     before = Path("r/tables.md").read_text()
@@ -43,6 +43,7 @@ def test_a_missing_data_set_is_named_and_the_rest_goes_on(cli, monkeypatch):
     monkeypatch.setenv("SNNBENCH_DATA", "nowhere")
     monkeypatch.setattr("snnbench.errors.find_spec", lambda name: None)
     finished = cli("reproduce abfo-table-4 --quick --json")
-    assert [claim["what"] for claim in finished.json["items"]["abfo-table-4"]][-1] == "wine, abfo-dsnn, dense"
+    assert finished.json["items"]["abfo-table-4"][0]["what"] == "ABFO-DSNN's accuracy on wine"
+    assert [row[1] for row in finished.json["tables"]["abfo-table-4"]["rows"]] == ["dsnn", "bfo-dsnn", "abfo-dsnn"]
     assert "snnbench fetch madelon" in finished.err
     assert "'torch' extra" in finished.err

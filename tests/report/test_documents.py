@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from snnbench.report.blocks import TableBlock
-from snnbench.report.documents import latex, markdown
+from snnbench.report.documents import markdown
+from snnbench.report.latex import latex
 
 NASTY = ["<script>alert(1)</script>", r"50% & $x_1^2$ \input{x} #~", "[a]|*b*"]
 
@@ -33,9 +34,9 @@ def test_tables_escape_names_and_set_the_best_in_bold():
     table = [TableBlock("t", ["method", "score"], [[NASTY[1], 0.5], [NASTY[2], -2e-7]], {(0, 1)})]
     assert (
         r"50\% \& \$x\_1\textasciicircum{}2\$ \textbackslash{}input\{x\} \#\textasciitilde{} & \textbf{0.5000} \\"
-        in latex(table)
+        in latex(table, "e")
     )
-    assert r"{[}a]\textbar{}{*}b{*} & $-2\times10^{-7}$ \\" in latex(table)
+    assert r"{[}a]\textbar{}{*}b{*} & $-2\times10^{-7}$ \\" in latex(table, "e")
     assert markdown(table).endswith("| **0.5000** |\n| \\[a\\]\\|\\*b\\* | -2e-07 |\n")
 
 

@@ -67,7 +67,7 @@ def test_an_excerpt_has_no_jumps_and_finds_a_rare_loud_stretch():
 def test_one_huge_artefact_that_is_clipped_does_not_cost_the_rest_of_the_signal(cli):
     signal = np.where(np.arange(1001) == 500, 1e6, SINES[:, 0])
     np.save("x.npy", signal)
-    assert "clipped the artefact at sample(s) 500" in cli("encode x.npy --set clip_artefacts=true --out r").out
+    assert "clipped the artefact at sample 500" in cli("encode x.npy --set clip_artefacts=true --out r").out
     error = np.delete(signal - snnbench.Encoding.load("r/spikes.npz").decode()[:, 0], 500)
     assert 10 * np.log10(SINES[:, 0].var() / np.square(error).mean()) > 17
     assert not artefacts.find(np.where(np.arange(1001) % 100 == 0, 1e6, SINES[:, 0]))  # a train of events is the signal
