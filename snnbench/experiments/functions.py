@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -101,7 +102,7 @@ class FunctionConfig(Section):
 
 class FunctionDetails(Details):
     target: float | None = None
-    least: float | None = 0  # the lowest cost there is, if that is known
+    is_own: bool = False  # the user's function. Any other has a lowest cost of 0
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ class FunctionTask:
     fingerprint: str
     details: FunctionDetails
     maximize: bool = False
+    files: dict[str, Path] = field(default_factory=dict)
 
     def measure(self) -> Measure:
         costs = self.load()
@@ -126,7 +128,7 @@ class FunctionTask:
 
     def comparable(self, score: float) -> float:
         """A test function's cost spans many orders of magnitude."""
-        return score if self.details.least is None else float(np.log10(max(score, 1e-12)))
+        return score if self.details.is_own else float(np.log10(max(score, 1e-12)))
 
 
 def _built_in(name: str, optimum: Array | float) -> Costs:
@@ -146,8 +148,9 @@ def tasks_of(config: FunctionConfig) -> dict[str, FunctionTask]:
     name, size = config.problem_name, config.dimensions
     if config.call:
         function, space = UserFunction.read(config.call), config.own_space
-        details = FunctionDetails(target=config.target, least=None)
-        return {name: FunctionTask(partial(function.on, space), space, function.fingerprint, details, config.maximize)}
+        details = FunctionDetails(target=config.target, is_own=True)
+        load = partial(function.on, space)
+        return {name: FunctionTask(load, space, function.fingerprint, details, config.maximize, function.files)}
     if config.name == BBOB:
         require("ioh", "bbob", "The BBOB suite")
         space = Space({f"x{index + 1}": Range(-5, 5) for index in range(size)})
@@ -157,6 +160,6 @@ def tasks_of(config: FunctionConfig) -> dict[str, FunctionTask]:
             own: FunctionTask(partial(_bbob, n, config.instance, size), space, own, details) for n, own in names.items()
         }
     known = FUNCTIONS[str(config.name)]
-    load = partial(_built_in, str(config.name), known.shift(size) if config.shifted else 0)
+    built_in = partial(_built_in, str(config.name), known.shift(size) if config.shifted else 0)
     details = FunctionDetails(target=known.target if config.target is None else config.target)
-    return {name: FunctionTask(load, known.space(size), name, details)}
+    return {name: FunctionTask(built_in, known.space(size), name, details)}

@@ -94,7 +94,7 @@ def _problems(source: OptimizeConfig | SelfTuningConfig, encoder: EncoderConfig,
     tasks: dict[str, Task]
     if not source.signals:
         functions = {name: task for config in source.functions or () for name, task in tasks_of(config).items()}
-        files = {f"{f.problem_name}: {f.call.path.name}": f.call.path for f in source.functions or () if f.call}
+        files = {f"{name}: {file}": path for name, task in functions.items() for file, path in task.files.items()}
         return _Problems(dict(functions), {name: task.fingerprint for name, task in functions.items()}, files)
     signals = open_signals(source.signals)
     survey = signals.survey([(encoder.encoder, encoder.given)])

@@ -41,7 +41,7 @@ class UserFunction:
     path: Path
     name: str
     source: str
-    neighbours: tuple[tuple[str, str], ...]  # the modules beside it that it imports, each with a digest
+    neighbours: tuple[tuple[str, str], ...]  # the files beside it that it imports, by relative path, with their text
 
     @classmethod
     def read(cls, call: Call) -> Self:
@@ -53,6 +53,10 @@ class UserFunction:
         neighbours: dict[str, str] = {}
         _add_neighbours(source, call.path.parent, neighbours)
         return cls(call.path.absolute(), call.function, source, tuple(sorted(neighbours.items())))
+
+    @property
+    def files(self) -> dict[str, Path]:
+        return {name: self.path.parent / name for name in [self.path.name, *dict(self.neighbours)]}
 
     @property
     def fingerprint(self) -> str:
@@ -101,21 +105,18 @@ def _add_neighbours(source: str, folder: Path, found: dict[str, str]) -> None:
     for node in ast.walk(ast.parse(source)):
         names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
         names += [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-        for name in {own.partition(".")[0] for own in names} - found.keys():
-            if files := [
-                path for path in (folder / f"{name}.py", *sorted((folder / name).rglob("*.py"))) if path.is_file()
-            ]:
-                with located(files[0]):
-                    sources = [_source(file) for file in files]
-                found[name] = digest(sources)
-                for own in sources:
-                    _add_neighbours(own, folder, found)
+        for name in sorted({own.partition(".")[0] for own in names}):
+            for file in (folder / f"{name}.py", *sorted((folder / name).rglob("*.py"))):
+                if file.is_file() and (relative := file.relative_to(folder).as_posix()) not in found:
+                    with located(file):
+                        found[relative] = _source(file)
+                    _add_neighbours(found[relative], folder, found)
 
 
 @lru_cache(maxsize=16)
 def _imported(function: UserFunction) -> Callable[..., float]:
     """A worker that lives long may hold older versions of the neighbours."""
-    neighbours = {name for name, _ in function.neighbours} - {"snnbench"}
+    neighbours = {name.partition("/")[0].removesuffix(".py") for name, _ in function.neighbours} - {"snnbench"}
     for name in [name for name in sys.modules if name.partition(".")[0] in neighbours]:
         del sys.modules[name]
     sys.path.insert(0, str(function.path.parent))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -19,9 +18,17 @@ class Quantity(str):
 
     @classmethod
     def of(cls, mean: float, spread: float | None, mark: str = "") -> Quantity:
-        digits = 4 if 0.01 <= abs(mean) < 1e4 else 3
-        figures = f"{mean:.{digits}g}" + ("" if spread is None else f" ± {float(f'{spread:.2g}'):.{digits}g}")
-        return cls(re.sub(r"e\+?(-?)0?", r"e\1", f"{figures} {mark}".strip()))
+        is_plain = 0.01 <= abs(mean) < 1e4 or not mean
+        figures = f"{mean:.4g}" if is_plain else _scientific(mean, 3)
+        if spread is not None:
+            is_plain = 0.001 <= spread < 1e4 or not spread
+            figures += " ± " + (f"{float(f'{spread:.2g}'):g}" if is_plain else _scientific(spread, 2))
+        return cls(f"{figures} {mark}".strip())
+
+
+def _scientific(number: float, digits: int) -> str:
+    mantissa, exponent = f"{number:.{digits - 1}e}".split("e")
+    return f"{float(mantissa):g}e{int(exponent)}"
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def _best_point(results: Results) -> list[str]:
     sentences = []
     for problem, methods in results.groups.items():
         best = results.best_run([record for runs in methods.values() for record in runs])
-        if FunctionDetails.of(best).least is None:
+        if FunctionDetails.of(best).is_own:
             values = (f"{name}={cell_text(value)}" for name, value in best.outcome.parameters.items())
             sentences.append(
                 f"The best {problem} is {best.outcome.score:.6g}, by {best.key.method}, at {listed(values, 12)}."

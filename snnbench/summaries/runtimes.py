@@ -28,9 +28,9 @@ def runtimes(results: Results) -> Runtimes:
     is_relative = False
     for methods in results.groups.values():
         records = [record for runs in methods.values() for record in runs]
-        least = FunctionDetails.of(records[0]).least
-        is_relative |= least is None
-        targets = _relative_targets(records, sign) if least is None else least + PRECISIONS
+        is_own = FunctionDetails.of(records[0]).is_own
+        is_relative |= is_own
+        targets = _relative_targets(records, sign) if is_own else PRECISIONS
         for record in records:
             counts, scores = np.array([*record.outcome.trace, (np.inf, -sign * np.inf)]).T
             spent[record.key.method].append(counts[np.searchsorted(-sign * scores, -targets)])

@@ -39,7 +39,7 @@ def test_problems_by_methods_with_marks_and_a_record(cli):
 
 def test_a_mean_and_its_spread_are_short():
     assert [Quantity.of(123456, 4321, "+"), Quantity.of(1e-8, 0), Quantity.of(0.98611, None)] == [
-        "1.23e5 ± 4.3e3 +",
+        "1.23e5 ± 4300 +",
         "1e-8 ± 0",
         "0.9861",
     ]

@@ -118,7 +118,7 @@ def test_the_other_commands_run_on_a_cluster_too(cli, cluster):
     Path("mine.py").write_text("def cost(x):\n    return x * x")
     Path("own.yaml").write_text("functions: {call: mine.py:cost, space: {x: {min: -1, max: 1}}}\nruns: 1")
     commands = (
-        "run own.yaml --evaluations 60",
+        "optimize own.yaml --evaluations 60",
         "encode sines --stop 600 --encoder sf",
         "classify wine --runs 1 --evaluations 9",
         "gridsearch steps --encoder tbr",
