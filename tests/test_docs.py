@@ -27,6 +27,7 @@ def make_files(torch):
     animals(90).rename(columns={"y": "species"}).to_csv("table.csv", index=False)
     animals(9, seed=1).drop(columns="y").to_csv("new.csv", index=False)
     Path("scores.csv").write_text("a,b\n1,2\n3,5\n")
+    Path("mine.py").write_text("def cost(x, n, kind):\n    return (x - n) ** 2")
     series, labels = trials(24)
     write_folder("trials", series)
     pd.DataFrame({"label": labels, "subject": np.arange(24) // 4}).to_csv("trials/labels.csv", index=False)
