@@ -1,6 +1,9 @@
 """Reading and writing files safely."""
 
+from __future__ import annotations
+
 import bz2
+import csv
 import gzip
 import hashlib
 import io
@@ -17,10 +20,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import pandas as pd
 import platformdirs
-from bs4.dammit import UnicodeDammit
 
+from snnbench.deferred import pd
 from snnbench.errors import InputError, unknown
 
 Data = dict[str, Any]  # keys and values as JSON or YAML has them, before a model checks them
@@ -91,6 +93,8 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """With every line ending as a line feed."""
+    from bs4.dammit import UnicodeDammit
+
     data = read_bytes(path)
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text or text.startswith("%PDF"):
@@ -148,6 +152,15 @@ def write_text(path: Path, text: str) -> None:
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
     with replacing(path) as partial:
         csv_text(frame, partial)
+
+
+def write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    """As `write_csv`, with the header as the first row, and with no wait for pandas."""
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        cells = (
+            (None if isinstance(cell, float) and math.isnan(cell) else inert(cell) for cell in row) for row in rows
+        )
+        csv.writer(file, lineterminator="\n").writerows(cells)
 
 
 def csv_text(frame: pd.DataFrame, path: Path | None = None) -> str | None:

@@ -1,15 +1,17 @@
 """Scores any classifier on the test rows."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from snnbench.classification.method import Classifier, Diagnosis, LayerActivity, Rows
 from snnbench.classification.saved_model import pack
 from snnbench.data.labelled.dataset import Dataset
 from snnbench.data.labelled.splits import Split
+from snnbench.deferred import pd
 from snnbench.files import Data
 from snnbench.metrics import classifier_metrics, confusion, squared_errors
 from snnbench.runner.plan import Details, Outcome, Record
@@ -36,7 +38,7 @@ class Answers(NamedTuple):
     squared_error: Array
 
     @classmethod
-    def of(cls, record: Record) -> "Answers | None":
+    def of(cls, record: Record) -> Answers | None:
         """None for a run of release 0.1.0, which did not keep them."""
         arrays = record.outcome.arrays
         return cls(*(arrays[f"test.{name}"] for name in cls._fields)) if "test.row" in arrays else None

@@ -10,7 +10,7 @@ from rich import progress
 from rich.console import Console
 
 T = TypeVar("T")
-LINE_SECONDS = 15
+BAR_SECONDS, LINE_SECONDS = 0.1, 15
 
 
 @cache
@@ -23,10 +23,16 @@ def tracked(ends: Iterable[T], done: int, total: int, quiet: bool) -> Iterator[T
         yield from ends
     elif sys.stderr.isatty():
         columns = progress.BarColumn(), progress.MofNCompleteColumn(), "runs", progress.TimeRemainingColumn()
-        with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("", total=total, completed=done)
+        # With a thread to refresh the bar, workers could not be forked.
+        with progress.Progress(
+            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
+        ) as bar:
+            task, last = bar.add_task("", total=total, completed=done), 0.0
             for end in ends:
                 bar.advance(task)
+                if time.monotonic() - last >= BAR_SECONDS:
+                    last = time.monotonic()
+                    bar.refresh()
                 yield end
     else:
         started = last = time.monotonic()

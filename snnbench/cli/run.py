@@ -50,7 +50,7 @@ def run_experiment(command: str | None, source: str, output: OutputFlags, flags:
         return batch
     failures = run_batch(batch, asked.config.jobs, flags.scheduler, output.quiet)
     if not shard:
-        _finish(batch, failures, output)
+        _finish(batch, failures, output, asked.config.jobs)
     raise_failures(batch, failures)
     folder = batch.folder.path
     if shard and output.json:
@@ -65,7 +65,7 @@ def run_batch(batch: Batch, jobs: int | None, scheduler: str | None, quiet: bool
         print(f"Resuming {batch.folder.path}: {len(batch.done)} of {len(batch.runs)} runs are done.", file=sys.stderr)
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with closing(batch.run(jobs, scheduler, None if quiet else say_compiling)) as ends:
+        with closing(batch.run(jobs, scheduler, None if quiet else say_compiling, figures.warm_up)) as ends:
             return [end for end in tracked(ends, len(batch.done), len(batch.runs), quiet) if isinstance(end, Failure)]
     except (KeyboardInterrupt, SystemExit):
         print(f"Stopped. The finished runs are kept in {batch.folder.path}; the same command resumes.", file=sys.stderr)
@@ -83,7 +83,7 @@ def raise_failures(batch: Batch, failures: list[Failure]) -> None:
         )
 
 
-def _finish(batch: Batch, failures: list[Failure], output: OutputFlags) -> None:
+def _finish(batch: Batch, failures: list[Failure], output: OutputFlags, jobs: int | None) -> None:
     results, folder = batch.results(), batch.folder
     with folder.publishing() as draft:
         if results.records:
@@ -95,9 +95,10 @@ def _finish(batch: Batch, failures: list[Failure], output: OutputFlags) -> None:
         # Plots are slow to draw, so those of these very runs are kept.
         earlier_runs, draft.plots_of = draft.plots_of, digest([(*r.key, r.seconds) for r in results.records])
         plots = {f"{block.name}.png": block for block in blocks if isinstance(block, Plot)}
-        for name, plot in plots.items():
-            if earlier_runs != draft.plots_of or not (folder.path / name).exists():
-                figures.save(plot, draft.path / name)
+        due = [
+            own for name, own in plots.items() if earlier_runs != draft.plots_of or not (folder.path / name).exists()
+        ]
+        figures.save_all(due, draft.path, ["png"], jobs)
     if earlier_runs not in (None, draft.plots_of) and any(map(folder.wrote, REPORT)):
         _renew_report(folder, blocks)
     if (others := batch.others()) > 0 and not output.quiet:

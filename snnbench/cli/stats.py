@@ -36,8 +36,7 @@ def stats(paths: list[Path], question: Question, output: OutputFlags) -> None:
         write_text(draft.path / "stats.json", strict_json(document))
         write_csv(draft.path / "summary.csv", pd.DataFrame(comparison.summary))
         write_csv(draft.path / "pairs.csv", pd.DataFrame(comparison.pairs))
-        for plot in (block for block in blocks if isinstance(block, Plot)):
-            figures.save(plot, draft.path / f"{plot.name}.png")
+        figures.save_all([block for block in blocks if isinstance(block, Plot)], draft.path, ["png"])
     if output.json or output.quiet:
         for note in comparison.notes:
             print(note, file=sys.stderr)

@@ -172,6 +172,32 @@ def flags_of(_: Any, word: Any) -> Any:
 
 
 @intrinsic
+def tagged(_: Any, a: Any, number: Any) -> Any:
+    """Float64 with a number below 128 in place of its lowest bits, so that no two with different numbers tie."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = ir.VectorType(ir.IntType(64), LANES)
+        tag = builder.insert_element(words(None), args[1], ir.IntType(32)(0))
+        tags = builder.shuffle_vector(tag, tag, ir.VectorType(ir.IntType(32), LANES)(None))
+        cleared = builder.and_(builder.bitcast(args[0], words), words([-128] * LANES))
+        return builder.bitcast(builder.or_(cleared, tags), args[0].type)
+
+    return a(a, types.int64), build
+
+
+@intrinsic(prefer_literal=True)
+def tag_bit(_: Any, a: Any, place: Any) -> Any:
+    """1.0 in the lanes whose tag has this bit set. `place` is a constant."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = ir.VectorType(ir.IntType(64), LANES)
+        bit = builder.and_(builder.bitcast(args[0], words), words([1 << place.literal_value] * LANES))
+        return builder.select(builder.icmp_unsigned("!=", bit, words(None)), a.vector([1.0] * LANES), a.vector(None))
+
+    return a(a, place), build
+
+
+@intrinsic
 def first(_: Any, a: Any) -> Any:
     return a.dtype(a), lambda c, builder, s, args: builder.extract_element(args[0], ir.IntType(32)(0))
 
@@ -189,9 +215,17 @@ def count_set(_: Any, word: Any) -> Any:
 
 
 @kernel
-def aligned(rows: int, like: Any) -> Array:
-    """Rows of zeros of the type of `like`, np.float64 or np.float32, each row on one cache line."""
-    width = BYTES // np.zeros(1, like).itemsize
-    room = np.zeros((rows + 1) * width, like)
+def unfilled(rows: int, like: Any) -> Array:
+    """Rows of the type of `like`, np.float64 or np.float32, each row on one cache line."""
+    width = BYTES // np.empty(1, like).itemsize
+    room = np.empty((rows + 1) * width, like)
     skip = (-np.int64(room.ctypes.data) % BYTES) // room.itemsize
     return room[skip : skip + rows * width].reshape(rows, width)
+
+
+@kernel
+def aligned(rows: int, like: Any) -> Array:
+    """The same, with zeros."""
+    zeros = unfilled(rows, like)
+    zeros[:] = 0
+    return zeros

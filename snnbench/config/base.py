@@ -53,7 +53,9 @@ def one_of(kind: str, *groups: Collection[str]) -> AfterValidator:
 
 
 class Section(pydantic.BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
 
     def changed(self, *keys: str) -> list[str]:
         """Those of the keys that differ from their defaults."""

@@ -65,8 +65,10 @@ class Encoder:
     # Points to start a search from, similar ones together: (signal, spikes per sample or None, mean squared error or
     # None) -> population
     guess: Callable[[Array, float | None, float | None], Population] | None = None
-    # For the last passes over the whole recording: settings too slow for a search, and a parameter that thins spikes.
-    final: Values = field(default_factory=dict)
+    # Whether a long search would add little to the guess: (signals, space, spikes per sample or None)
+    is_guess_close: Callable[[Sequence[Array], Space, float | None], bool] = lambda signals, space, afr: False
+    # For the last passes over so many samples: settings too slow for a search, and a parameter that thins spikes.
+    final: Callable[[int], Values] = lambda samples: {}
     dial: str | None = None
     speed: int = 1  # of its scorer, beside `lsq`'s; a search from a guess takes so many times the evaluations
     # A fast way through many short trials: (their samples end to end (samples, channels), their lengths, values) ->

@@ -14,6 +14,7 @@ import math
 import numpy as np
 
 from snnbench.compiled import kernel
+from snnbench.compiled.edges import BLOCK, LEAD, TAIL, lead_in, lead_out
 from snnbench.compiled.filters import (
     BURST,
     GAIN,
@@ -28,9 +29,6 @@ from snnbench.compiled.filters import (
 from snnbench.compiled.lanes import LANES, aligned, bits, count_set, first, load, shift, spread, store
 from snnbench.space import Array
 
-LEAD = 64  # slots before the signal, in which spikes can reach its first value
-TAIL = 64  # mirrored samples after it, so that the last spikes have a future to allow for
-BLOCK = 16_384  # samples after which only the best path goes on; it bounds the memory
 MOST_PATHS = 64
 BEAM = OWN
 
@@ -99,13 +97,12 @@ def find_spikes(centered: Array, candidate: Array) -> Array:
     c = spectral_factor(b, a, candidate[SMOOTHING] * candidate[PENALTY])
     length = len(centered)
     y = np.zeros(LEAD + length + TAIL)
-    rise = min(2 * abs(centered[0]) / candidate[GAIN] + 1, LEAD)
-    for t in range(int(rise)):
-        y[LEAD - 1 - t] = centered[0] * (1 - (t + 1) / rise)
+    for t, value in enumerate(lead_in(centered[0], candidate[GAIN])):
+        y[t] = value
+    for t, value in enumerate(lead_out(centered)):
+        y[LEAD + length + t] = value
     for t in range(length):
         y[LEAD + t] = centered[t]
-    for t in range(TAIL):
-        y[LEAD + length + t] = centered[max(length - 2 - t, 0)] * (1 - t / TAIL)
     run_filter(b, c, y, len(y) - 1, np.int64(-1), np.zeros(LANES))
     return _beam_search(y[: LEAD + length], c, a, candidate)
 

@@ -4,13 +4,16 @@ The filter is gain * B / A, two polynomials of order 6. They are given by the in
 coefficients, so that any values make a stable filter. `beam.py` finds the spikes, and `spectrum.py` a first filter.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from snnbench.compiled.edges import LEAD
 from snnbench.compiled.filters import ORDER, filter_of, run_filter
 from snnbench.compiled.lanes import LANES
-from snnbench.encoders import beam, spectrum
+from snnbench.encoders import beam, beam_lanes, spectrum
 from snnbench.encoders.base import BURST, REFRACTORY, Encoder, LiveDecoder, Stepper, Train, center, span
-from snnbench.space import Array, Parameter, Population, Range, Values
+from snnbench.space import Array, Parameter, Population, Range, Space, Values
 
 ANGLES = [f"{letter}{index + 1}" for letter in "ab" for index in range(ORDER)]
 FILTER = (
@@ -26,7 +29,7 @@ SMOOTHING = Parameter(
 )
 SMOOTHING_RANGE = Range(1e-4, 10, log=True)
 BEAM = Parameter(
-    "beam", "trains that the search keeps; encode ends with 32", 4, least=1, most=beam.MOST_PATHS, integer=True
+    "beam", "trains that the search keeps; encode ends with 8 to 32", 4, least=1, most=beam.MOST_PATHS, integer=True
 )
 
 
@@ -37,7 +40,9 @@ def candidates(values: Population, own: tuple[str, ...] = (BEAM.name,)) -> Array
 
 
 def score(signal: Array, rate: float, population: Population) -> tuple[Array, Array]:
-    return beam.score_candidates(signal - population["offset"][0], candidates(population))
+    fit_lanes = (population[BEAM.name] == beam_lanes.WIDTH).all() and not population[REFRACTORY.name].any()
+    kernels = beam_lanes if fit_lanes else beam
+    return kernels.score_candidates(signal - population["offset"][0], candidates(population))
 
 
 def stepper(values: Values, rate: float) -> Stepper:
@@ -63,7 +68,7 @@ def live_decoder(values: Values, radius: float = 1.0, step: float = 0.0) -> Live
 
 
 def decode(train: Train, length: int, rate: float) -> Array:
-    return live_decoder(train.parameters)(train.dense(-beam.LEAD, length))[beam.LEAD :]
+    return live_decoder(train.parameters)(train.dense(-LEAD, length))[LEAD:]
 
 
 def ranges(signal: Array, rate: float, given: Values) -> dict[str, Range]:
@@ -96,6 +101,18 @@ def guess(signal: Array, afr: float | None, error: float | None) -> Population:
     return dict(zip([*ANGLES, "gain", "penalty"], np.array(rows).T, strict=True)) | {"smoothing": np.ones(len(rows))}
 
 
+def is_guess_close(signals: Sequence[Array], space: Space, afr: float | None) -> bool:
+    """The guess is made for one Gaussian signal, whose steps have a kurtosis of 3. EEG has about 4, and ECG over 12."""
+    squares = np.square(np.diff(signals[0]) / span(signals[0]))
+    is_gaussian = np.square(squares).mean() < 7 * squares.mean() ** 2
+    return bool(is_gaussian and len(signals) == 1 and SMOOTHING.name not in space.ranges and (afr or 0) >= 0.1)
+
+
+def final(samples: int) -> Values:
+    """Each doubling of the beam doubles the time, and gains under 0.1 dB."""
+    return {BEAM.name: 32 if samples <= 8192 else 16 if samples <= 32_768 else 8}
+
+
 ENCODER = Encoder(
     "lsq",
     "Least-squares spikes through a filter fitted to the signal",
@@ -106,9 +123,10 @@ ENCODER = Encoder(
     decode,
     score,
     signed=True,
-    lead=lambda values: beam.LEAD,
+    lead=lambda values: LEAD,
     guess=guess,
-    final={"beam": 32},
+    is_guess_close=is_guess_close,
+    final=final,
     dial="penalty",
     with_bursts={"smoothing": SMOOTHING_RANGE},
 )

@@ -11,6 +11,7 @@ from snnbench.compiled.filters import ORDER, polynomial
 from snnbench.space import Array
 
 BANDS = 64
+MOST_STEPS = 60  # of a fit
 EFFICIENCY = 0.85  # the share of a spike train's entropy that the beam search turns into fidelity
 _RATES = np.geomspace(1e-4, 2 / 3, 200)  # spikes per sample
 _BITS = -EFFICIENCY * (_RATES * np.log2(_RATES / 2) + (1 - _RATES) * np.log2(1 - _RATES))
@@ -49,11 +50,37 @@ def _misfit(point: Array, turns: Array, wanted: Array, weights: Array, level: fl
     return misfit
 
 
-def fit_filter(frequencies: Array, power: Array, shares: Array, level: float) -> Array:
-    """The angles of A and B, and the log of the gain, with |B / A|^2 + level close to the power."""
-    from scipy.optimize import least_squares
+@kernel
+def _slopes(point: Array, misfit: Array, turns: Array, wanted: Array, weights: Array, level: float) -> Array:
+    """Of the misfit along each coordinate, (coordinates, terms)."""
+    slopes = np.empty((len(point), len(misfit)))
+    for k in range(len(point)):
+        moved = point.copy()
+        moved[k] += 1e-6
+        for i, term in enumerate(_misfit(moved, turns, wanted, weights, level)):
+            slopes[k, i] = (term - misfit[i]) / 1e-6
+    return slopes
 
-    start = np.zeros(2 * ORDER + 1)
-    start[[0, 1, -1]] = -1.5, 0.5, -1.5
+
+def fit_filter(frequencies: Array, power: Array, shares: Array, level: float) -> Array:
+    """The angles of A and B, and the log of the gain, with |B / A|^2 + level close to the power.
+
+    The steps are Levenberg and Marquardt's. Importing scipy's would take as long as a hundred fits.
+    """
+    point, damping = np.zeros(2 * ORDER + 1), 0.1
+    point[[0, 1, -1]] = -1.5, 0.5, -1.5
     target = np.exp(-2j * np.pi * frequencies), np.log(np.maximum(power, 1.05 * level)), np.sqrt(shares), level
-    return np.asarray(least_squares(_misfit, start, args=target, method="lm", ftol=1e-4, max_nfev=1000).x)
+    misfit = _misfit(point, *target)
+    slopes = _slopes(point, misfit, *target)
+    for _ in range(MOST_STEPS):
+        tried = point - np.linalg.solve(slopes @ slopes.T + damping * np.eye(len(point)), slopes @ misfit)
+        left = _misfit(tried, *target)
+        gain = 1 - (left @ left) / (misfit @ misfit)
+        if not gain > 0:
+            damping *= 4
+            continue
+        point, misfit, damping = tried, left, max(damping / 3, 1e-9)
+        if gain < 1e-3 and damping < 0.01:
+            break
+        slopes = _slopes(point, misfit, *target)
+    return point

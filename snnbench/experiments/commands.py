@@ -6,23 +6,42 @@ from typing import Any
 from snnbench.config.base import Lines, validate
 from snnbench.config.experiment import Experiment
 from snnbench.errors import InputError, lookup
-from snnbench.experiments import classify, compare, encode, gridsearch, optimize
 from snnbench.experiments.command import Command
 from snnbench.experiments.sweep import plan_sweep
 from snnbench.files import Data
 from snnbench.runner.plan import Plan
 
-_ALL: list[Command[Any]] = [classify.COMMAND, optimize.COMMAND, compare.COMMAND, encode.COMMAND, gridsearch.COMMAND]
-COMMANDS = {command.name: command for command in _ALL}
+COMMANDS = ("classify", "optimize", "compare", "encode", "gridsearch")
 
 
-def command_named(name: str) -> Command[Experiment]:
-    return lookup("command", name, COMMANDS)
+def command_named(name: str) -> Command[Any]:
+    """Only this one gets loaded."""
+    match lookup("command", name, {own: own for own in COMMANDS}):
+        case "classify":
+            from snnbench.experiments import classify
+
+            return classify.COMMAND
+        case "optimize":
+            from snnbench.experiments import optimize
+
+            return optimize.COMMAND
+        case "compare":
+            from snnbench.experiments import compare
+
+            return compare.COMMAND
+        case "encode":
+            from snnbench.experiments import encode
+
+            return encode.COMMAND
+        case _:
+            from snnbench.experiments import gridsearch
+
+            return gridsearch.COMMAND
 
 
 def command_of(data: Data) -> Command[Experiment]:
     """The command that a config names, or else the first that its keys give away."""
-    name = data.get("command") or next((c.name for c in COMMANDS.values() if c.telling_keys & data.keys()), None)
+    name = data.get("command") or next((own for own in COMMANDS if command_named(own).telling_keys & data.keys()), None)
     if not isinstance(name, str):
         raise InputError(f"the config needs the key command, one of: {', '.join(COMMANDS)}.")
     return command_named(name)

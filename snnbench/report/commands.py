@@ -1,20 +1,22 @@
-"""The report of each kind of experiment."""
+"""The report of each kind of experiment. Only the one that is needed gets loaded."""
 
-from collections.abc import Callable
-
-from snnbench.errors import lookup
-from snnbench.report import classify, compare, encode, gridsearch, optimize
+from snnbench.errors import InputError
 from snnbench.report.blocks import Block
 from snnbench.runner.results import Results
 
-REPORTS: dict[str, Callable[[Results], list[Block]]] = {
-    "classify": classify.blocks,
-    "compare": compare.blocks,
-    "encode": encode.blocks,
-    "gridsearch": gridsearch.blocks,
-    "optimize": optimize.blocks,
-}
-
 
 def blocks_of(results: Results) -> list[Block]:
-    return lookup("command", results.manifest.command, REPORTS)(results)
+    match results.manifest.command:
+        case "classify":
+            from snnbench.report.classify import blocks
+        case "compare":
+            from snnbench.report.compare import blocks
+        case "encode":
+            from snnbench.report.encode import blocks
+        case "gridsearch":
+            from snnbench.report.gridsearch import blocks
+        case "optimize":
+            from snnbench.report.optimize import blocks
+        case other:
+            raise InputError(f"{results.folder} holds results of '{other}', for which there is no report.")
+    return blocks(results)

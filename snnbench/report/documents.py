@@ -56,11 +56,9 @@ def write_report(folder: Path, name: str, manifest: Manifest, blocks: list[Block
     import jinja2
 
     blocks = [*blocks, *(f"On the input: {note}" for note in manifest.notes)]
-    images = []
-    for plot in (block for block in blocks if isinstance(block, Plot)):
-        image = folder / f"{plot.name}.png"
-        figures.save(plot, image, image.with_suffix(".pdf"))
-        images.append((plot.caption, base64.b64encode(image.read_bytes()).decode()))
+    plots = [block for block in blocks if isinstance(block, Plot)]
+    figures.save_all(plots, folder, ["png", "pdf"])
+    images = [(plot.caption, base64.b64encode((folder / f"{plot.name}.png").read_bytes()).decode()) for plot in plots]
     templates = jinja2.Environment(loader=jinja2.PackageLoader("snnbench.report", ""), autoescape=True)
     page = templates.get_template("page.html").render(
         title=f"snnbench {manifest.command}: {name}",

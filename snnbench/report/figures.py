@@ -7,10 +7,12 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from snnbench.files import replacing
+from snnbench.processes import can_fork, cores, spread
 from snnbench.report.blocks import Plot
 
 if TYPE_CHECKING:
@@ -96,6 +98,24 @@ def log_scale(axes: Axes, side: Literal["x", "y"]) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
+def warm_up() -> None:
+    """Load what drawing takes, which lasts longer than a plot."""
+    import matplotlib.backends.backend_agg
+    import matplotlib.figure  # noqa: F401
+
+
+def save_all(plots: list[Plot], folder: Path, formats: list[str], jobs: int | None = None) -> None:
+    """On several cores, where workers can start at once."""
+    drawings = [partial(save, plot, *(folder / f"{plot.name}.{own}" for own in formats)) for plot in plots]
+    count = min(cores(jobs), len(plots))
+    if count > 1 and can_fork():
+        warm_up()
+        list(spread(drawings, count, fork=True))
+    else:
+        for draw in drawings:
+            draw()
+
+
 def save(plot: Plot, *paths: Path) -> None:
     """In the format of each path's suffix."""
     from matplotlib import rc_context
@@ -107,5 +127,5 @@ def save(plot: Plot, *paths: Path) -> None:
         plot.draw(figure)
         figure.set_size_inches(min(figure.get_figwidth(), PAGE[0]), min(figure.get_figheight(), PAGE[1]))
         for path in paths:
-            with replacing(path) as partial:
-                figure.savefig(partial, dpi=150)
+            with replacing(path) as draft:
+                figure.savefig(draft, dpi=150)

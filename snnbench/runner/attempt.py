@@ -1,7 +1,5 @@
 """What a worker does: runs, one after another, each ending in a record or a failure."""
 
-import os
-import signal
 import threading
 import time
 from collections.abc import Callable
@@ -49,15 +47,3 @@ def _attempt(run: Run, options: RunOptions) -> End:
 def attempt_all(runs: list[Run], options: RunOptions) -> list[End]:
     with _ONE_AT_A_TIME:
         return [_attempt(run, options) for run in runs]
-
-
-def serve(parent: int) -> None:
-    """Starts a local worker. It leaves Ctrl-C to its parent, and ends with it, however that dies."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()

@@ -14,7 +14,7 @@ import numpy as np
 from snnbench import __version__
 from snnbench.errors import InputError, require
 from snnbench.runner.attempt import End, Failure, RunOptions, attempt_all
-from snnbench.runner.workers import Bundle, Pool, results_of
+from snnbench.runner.workers import Bundle, Pool
 from snnbench.space import Array
 
 QUEUED = 128  # workers that are kept busy, at least
@@ -44,6 +44,18 @@ def _attempt_packed(version: str, packed: bytes, options: RunOptions, *arrays: A
     if version != __version__:
         return [Failure(run.key, f"a worker has snnbench {__version__}, not {version}.") for run in runs]
     return attempt_all(runs, options)
+
+
+def _results_of(parallel: joblib.Parallel, tasks: Iterable[object]) -> Iterator[list[End]]:
+    """When the reader stops early, the workers are stopped, with no warning about unused work."""
+    results = parallel(tasks)
+    try:
+        for result in results:  # noqa: UP028  (`yield from` would close it outside the filter below)
+            yield result
+    finally:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)
+            results.close()
 
 
 @contextmanager
@@ -79,7 +91,7 @@ def cluster_pool(address: str) -> Iterator[Pool]:
     def map_(tasks: Iterable[tuple[Bundle, RunOptions]]) -> Iterator[list[End]]:
         with joblib.parallel_config(Backend(client=client)):
             parallel = joblib.Parallel(-1, return_as="generator_unordered", batch_size=1)
-            yield from results_of(parallel, (task(bundle, options) for bundle, options in tasks))
+            yield from _results_of(parallel, (task(bundle, options) for bundle, options in tasks))
 
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")

@@ -22,7 +22,7 @@ def seed_for(seed: int, *names: object) -> int:
     return int(digest([seed, *names])[:12], 16)
 
 
-class Details(pydantic.BaseModel, frozen=True, extra="allow"):
+class Details(pydantic.BaseModel, frozen=True, extra="allow", defer_build=True):
     """What a run tells its report. Each kind of run declares its fields; the runner stores them as JSON."""
 
     @classmethod

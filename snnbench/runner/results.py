@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import pandas as pd
-
+from snnbench.deferred import pd
 from snnbench.errors import InputError
-from snnbench.files import Data, inert, strict_json, write_csv, write_text
+from snnbench.files import Data, inert, strict_json, write_rows, write_text
 from snnbench.runner.manifest import FORMAT_VERSION, Manifest
 from snnbench.runner.plan import Key, Record
 from snnbench.runner.store import Store
@@ -111,8 +110,8 @@ class Results:
 
     def write_tables(self, folder: Path) -> None:
         runs, traces, summary = (folder / name for name in TABLES)
-        write_csv(runs, pd.DataFrame(self.rows, dtype=object))
+        write_rows(runs, [self.rows[0], *(row.values() for row in self.rows)])
         steps = [(*record.key, *step) for record in self.records for step in record.outcome.trace]
-        write_csv(traces, pd.DataFrame(steps, columns=["problem", "method", "run", "evaluations", "score"]))
+        write_rows(traces, [(*Key._fields, "evaluations", "score"), *steps])
         head = {"format_version": FORMAT_VERSION, "metric": self.metric, "maximize": self.maximize}
         write_text(summary, strict_json({**head, "summary": self.summary}))

@@ -1,15 +1,13 @@
 """Hands runs to workers, and carries on when one of them dies."""
 
 import itertools
-import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
+from functools import partial
 
-import joblib
-from joblib.externals.loky.process_executor import TerminatedWorkerError
-
-from snnbench.runner.attempt import End, Failure, RunOptions, attempt_all, serve
+from snnbench.processes import can_fork, cores, spread
+from snnbench.runner.attempt import End, Failure, RunOptions, attempt_all
 from snnbench.runner.plan import Key, Run
 
 Bundle = list[Run]
@@ -27,30 +25,21 @@ def bundled(runs: list[Run]) -> list[Bundle]:
     return [list(bundle) for _, bundle in itertools.groupby(runs, lambda run: run.bundle or run.key)]
 
 
-def results_of(parallel: joblib.Parallel, tasks: Iterable[object]) -> Iterator[list[End]]:
-    """joblib's results. When the reader stops early, the workers are stopped, with no warning about unused work."""
-    results = parallel(tasks)
-    try:
-        for result in results:  # noqa: UP028  (`yield from` would close it outside the filter below)
-            yield result
-    finally:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)
-            results.close()
+def local_pool(jobs: int | None, runs: list[Run], meanwhile: Callable[[], None] | None = None) -> Pool:
+    """With one job, or one bundle of runs, the work is done in this process.
 
-
-def local_pool(jobs: int | None, runs: list[Run]) -> Pool:
-    """With one job, or one bundle of runs, the work is done in this process."""
-    count = min(jobs or joblib.cpu_count(), len(bundled(runs))) or 1
+    The command line passes `meanwhile`, which it does while workers run. Only then may they be forked, since a
+    library must not fork its caller.
+    """
+    count = min(cores(jobs), len(bundled(runs)))
 
     def map_(tasks: Iterable[tuple[Bundle, RunOptions]]) -> Iterator[list[End]]:
-        if count == 1:
+        fork = meanwhile is not None and cores(jobs) > 1 and can_fork()
+        if count == 0 or (count == 1 and not fork):
             return itertools.starmap(attempt_all, tasks)
-        with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=serve, initargs=(os.getpid(),)):
-            parallel = joblib.Parallel(count, return_as="generator_unordered", max_nbytes=None)
-        return results_of(parallel, itertools.starmap(joblib.delayed(attempt_all), tasks))
+        return spread((partial(attempt_all, *task) for task in tasks), count, fork, meanwhile)
 
-    return Pool(map_, (TerminatedWorkerError,))
+    return Pool(map_, (BrokenProcessPool,))
 
 
 def perform(

@@ -11,10 +11,9 @@ from snnbench.space import Array, Range, Values, alone
 
 STIFFNESS = 10  # dB for a squared excess
 PASSES = 12
-CLOSE = 0.004  # an excess that is as good as none
-ENOUGH_SAMPLES = (
-    24_576  # over all passes. Short signals are cheap and erratic, so they get more, and the luckiest counts
-)
+CLOSE = 0.008  # an excess that is as good as none
+# Over all passes. Short signals are cheap and erratic, so they get more, and the luckiest counts.
+ENOUGH_SAMPLES = 16_384
 
 
 class _Setting(NamedTuple):
@@ -72,7 +71,7 @@ def turn_dial(scorer: Scorer, values: Values, limits: Range, goal: Goal) -> list
             share = (above.excess + margin) / (above.excess - below.excess)
             position = above.position + (below.position - above.position) * min(max(share, 0.1), 0.9)
         else:
-            stride = (2.5 * abs(latest.excess) + 0.01) * 1.6 ** (passes - 1)
+            stride = (3.5 * abs(latest.excess) + 0.01) * 1.4 ** (passes - 1)
             position += math.copysign(min(stride, 3), latest.excess or -1)
     return tried
 

@@ -20,6 +20,7 @@ START_WIDTH = 0.025  # of each range, on either side of an encoder's best guess
 RACE = 4000  # evaluations from which on a search first tries several starts, since filters have local optima
 RACERS = 4
 FINALISTS = 24
+POLISH = 128  # evaluations after a guess that is known to be close, on a long signal
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class SearchEffort:
     def settled(self, encoder: Encoder, space: Space, samples: int) -> tuple[OptimizerConfig, int]:
         if encoder.guess:  # a good start calls for a local search, and short signals leave time for a long one
             optimizer = OptimizerConfig.model_validate(
-                {"name": "cmaes", "population": 12 if encoder.speed == 1 else 24}
+                {"name": "cmaes", "population": 16 if encoder.speed == 1 else 24}
             )
             budget = _within(5_000_000 * encoder.speed // samples, (600, 3600 if encoder.speed == 1 else 14_000))
         else:
@@ -83,7 +84,7 @@ def fit(
 
     def fitted_on(scorer: Scorer) -> Fit:
         search = _search(scorer, whole, space, goal, effort, seed)
-        final = {name: value for name, value in encoder.final.items() if name not in given}
+        final = {name: value for name, value in encoder.final(whole.size).items() if name not in given}
         tried, fidelity = _finals(search, scorer is whole, whole, space, final, goal)
         winner = goal.ranking(fidelity)[0]
         values = tried[winner]
@@ -135,7 +136,7 @@ def _search(scorer: Scorer, whole: Scorer, space: Space, goal: Goal, effort: Sea
         return space.around(np.concatenate(points)[promising(Fidelity.joined(found))], width)
 
     if encoder.guess and np.ptp(scorer.signals[-1]):
-        guesses = _guesses(scorer, whole, space, goal, budget)
+        guesses, is_long = _guesses(scorer, whole, space, goal, budget), scorer.size < whole.size
         families = np.array_split(guesses, RACERS if budget >= RACE else 1)
         for family in families:
             evaluate(family)
@@ -143,7 +144,11 @@ def _search(scorer: Scorer, whole: Scorer, space: Space, goal: Goal, effort: Sea
             for family, fidelity in list(zip(families, found, strict=True)):
                 search(space.around(family[promising(fidelity)], 1.4 * START_WIDTH), budget // 8)
             search(around_best(1.4 * START_WIDTH), budget // 4)
-        search(around_best(START_WIDTH / (2 if len(families) > 1 else 1)), budget - sum(map(len, points)))
+            search(around_best(START_WIDTH / 2), budget - sum(map(len, points)))
+        elif is_long and not effort.evaluations and encoder.is_guess_close(scorer.signals, space, goal.max_afr):
+            search(around_best(START_WIDTH / 4), POLISH)
+        else:
+            search(around_best(START_WIDTH), budget - len(guesses))
     elif not (search(space, budget) or encoder.dial):  # it may have settled on a plateau, so look around
         search(space, budget, OptimizerConfig(name="random"))
     fidelity = Fidelity.joined(found)

@@ -61,6 +61,14 @@ class Goal:
         scores, breach = self.judge(fidelity)
         return np.lexsort((fidelity.afr, -scores if self.maximize else scores, np.broadcast_to(breach, len(scores))))
 
+    def is_far_behind(self, rival: Fidelity, leader: Fidelity) -> bool:
+        """So far that a longer search would not close the gap. Each is one candidate."""
+        if np.any(self.judge(leader)[1]) or self.objective.startswith("smape"):
+            return False
+        if self.min_snr is None:
+            return bool(rival.snr[0] < leader.snr[0] - 2.5)
+        return bool(rival.afr[0] > 1.6 * leader.afr[0])
+
     def trace(self, fidelity: Fidelity) -> Trace:
         """Each candidate that keeps the limits and beats all before it, counted from 1."""
         scores, breach = self.judge(fidelity)

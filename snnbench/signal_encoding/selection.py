@@ -1,7 +1,7 @@
 """Chooses the encoder and the parameters of one channel, or of all that share them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from snnbench.data.signals.channel import Channel
 from snnbench.runner.plan import Outcome, seed_for
@@ -9,6 +9,8 @@ from snnbench.signal_encoding.fit import Fit, fit
 from snnbench.signal_encoding.goal import Fidelity, Goal
 from snnbench.signal_encoding.outcome import encode_channel
 from snnbench.signal_encoding.settings import EncoderChoice, TuningSettings
+
+GLIMPSE = 48  # evaluations that show whether a rival of lsq or lsq-causal is worth a whole search
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +32,13 @@ class Selection:
         """Each encoder's best, the winner first."""
         signals = [self.tuning.to_encode(trial) for channel in self.channels for trial in channel.trials()]
         rate, effort, seed = self.channels[0].rate, self.tuning.effort, self.seed or 0
-        candidates = self.tuning.candidates(self.choice)
-        fits = [fit(encoder, signals, rate, given, self.goal, effort, seed) for encoder, given in candidates]
+        fits: list[Fit] = []
+        for encoder, given in self.tuning.candidates(self.choice):
+            search = partial(fit, encoder, signals, rate, given, self.goal, seed=seed)
+            may_lose = fits and fits[0].encoder.guess and not effort.evaluations
+            glimpse = search(replace(effort, evaluations=GLIMPSE)) if may_lose else None
+            is_beaten = glimpse and self.goal.is_far_behind(glimpse.fidelity, fits[0].fidelity)
+            fits.append(glimpse if glimpse and is_beaten else search(effort))
         order = self.goal.ranking(Fidelity.joined(one.fidelity for one in fits))
         return [fits[index] for index in order]
 

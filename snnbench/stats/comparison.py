@@ -1,14 +1,15 @@
 """Which method is best, and how sure that is."""
 
+from __future__ import annotations
+
 import itertools
 import json
 import math
 from dataclasses import dataclass, replace
 
-import pandas as pd
 from pydantic import TypeAdapter
-from scipy.stats import rankdata
 
+from snnbench.deferred import pd, scipy_stats
 from snnbench.errors import InputError, listed
 from snnbench.space import Array
 from snnbench.stats import ALPHA, SIGNED_RANK
@@ -68,7 +69,7 @@ class Comparison:
         return _verdict(ranked, pairs, self.basis).replace("No method", "No trained method", 1)
 
     @classmethod
-    def from_json(cls, text: bytes) -> "Comparison":
+    def from_json(cls, text: bytes) -> Comparison:
         """Strict JSON has null for a figure that is not finite."""
 
         def figure(value: object) -> object:
@@ -127,7 +128,7 @@ def compare(
     table, kind, gaps = _blocks(scores, methods)
     values = merge_ties(table.to_numpy(float))
     merits = values if maximize else -values
-    ranks = dict(zip(methods, rankdata(-merits, axis=1).mean(axis=0).tolist(), strict=True))
+    ranks = dict(zip(methods, scipy_stats.rankdata(-merits, axis=1).mean(axis=0).tolist(), strict=True))
     ranks = dict(sorted(ranks.items(), key=lambda item: item[1]))
     overall = Friedman(*friedman(merits)) if len(methods) > 2 else None
     by_method = dict(zip(methods, merits.T, strict=True))

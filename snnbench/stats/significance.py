@@ -3,8 +3,8 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy import stats
 
+from snnbench.deferred import scipy_stats as stats
 from snnbench.space import Array
 
 MOST_WORK = 6e8  # additions that an exact p may take: enough for a thousand pairs

@@ -1,5 +1,7 @@
 """Scores for `stats`, from our result folders and from anyone's table."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,10 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from snnbench.data.tables.reading import read_table
 from snnbench.data.tables.table import AS_FOUND, Table, TableOptions, table_of, words_of
+from snnbench.deferred import pd
 from snnbench.errors import InputError, listed, located, say_read
 from snnbench.runner.manifest import Manifest
 from snnbench.runner.results import Results
@@ -44,7 +45,7 @@ class Scores:
     maximize: bool | None  # None if the metric's name does not say
     notes: tuple[str, ...] = ()
 
-    def compare(self) -> "Comparison":
+    def compare(self) -> Comparison:
         from snnbench.stats.comparison import compare, complete_settings  # scipy.stats is slow to import
 
         if self.maximize is None:
@@ -58,7 +59,7 @@ class Scores:
         leader = next(iter(comparison.mean_ranks))
         return replace(comparison, by_problem=by_problem(frame, leader, self.maximize, self._shared_rows))
 
-    def _shared_rows(self, frame: pd.DataFrame) -> "SharedRows | None":
+    def _shared_rows(self, frame: pd.DataFrame) -> SharedRows | None:
         from snnbench.stats.shared_rows import Untestable
         from snnbench.summaries.answers import shared_rows
 

@@ -4,8 +4,9 @@ from scipy.signal import firwin, freqz, lfilter
 
 import snnbench
 from snnbench.compiled import filters
+from snnbench.compiled.edges import BLOCK, LEAD
 from snnbench.data.signals.synthetic import generate
-from snnbench.encoders import ENCODERS, beam
+from snnbench.encoders import ENCODERS, beam, beam_lanes, lsq
 from tests.conftest import reference
 
 SIGNAL = generate("sines", 300, 1000, 5)
@@ -96,7 +97,18 @@ def test_the_beam_search_matches_a_naive_one(system, width, burst, refractory):
 
 def test_lsq_recovers_the_spikes_that_made_a_signal_across_blocks():
     rng = np.random.default_rng(3)
-    truth = np.r_[np.zeros(5), rng.choice([-1, 0, 1], 2 * beam.BLOCK, p=[0.05, 0.9, 0.05]), np.zeros(200)]
+    truth = np.r_[np.zeros(5), rng.choice([-1, 0, 1], 2 * BLOCK, p=[0.05, 0.9, 0.05]), np.zeros(200)]
     candidate = np.r_[-1, 0.5, np.zeros(10), 2, 0.05, 1, 1, 0, 8]
     signal = lfilter([2], filters.polynomial(candidate[:6], 1.0), truth)
-    assert np.array_equal(beam.find_spikes(signal, candidate)[beam.LEAD :], truth)
+    assert np.array_equal(beam.find_spikes(signal, candidate)[LEAD:], truth)
+
+
+@pytest.mark.parametrize("burst", [1, 16])
+@pytest.mark.parametrize("length", [2, 300, BLOCK + 100])
+def test_lanes_of_candidates_score_as_each_does_alone(burst, length):
+    signal = np.random.default_rng(0).normal(size=BLOCK + 100).cumsum()
+    population = {name: column[::13] for name, column in lsq.guess(signal, 0.3, None).items()}
+    fixed = {"burst": burst, "refractory": 0, "beam": 4, "smoothing": 1 / burst}
+    candidates = lsq.candidates(population | {name: np.full(12, value) for name, value in fixed.items()})
+    together, alone = (own.score_candidates(signal[:length] + 3, candidates) for own in (beam_lanes, beam))
+    np.testing.assert_allclose(together, alone, rtol=1e-6)

@@ -6,6 +6,7 @@ from scipy.optimize import differential_evolution
 from scipy.stats import mannwhitneyu
 
 from snnbench.optimizers import OPTIMIZERS, loop
+from snnbench.optimizers.cma import Distribution
 from snnbench.optimizers.functions import FUNCTIONS
 from snnbench.space import Space
 
@@ -98,3 +99,17 @@ def test_ours_is_no_worse(name, reference, function):
 def test_the_strong_optimisers_beat_the_abfo_papers_figures(name, function):
     scores = [ours(name, FUNCTIONS[function].cost, FUNCTIONS[function].space(30), seed, 15_000) for seed in range(3)]
     assert np.median(scores) < {"sphere": 1e-5, "griewank": 0.0314}[function]
+
+
+@pytest.mark.parametrize(("dimensions", "size"), [(1, 4), (5, 9), (12, 40)])
+def test_cma_adapts_as_the_cmaes_library_does(dimensions, size):
+    theirs = pytest.importorskip("cmaes").CMA(np.ones(dimensions), 0.1, population_size=size)
+    own, rng = Distribution(np.ones(dimensions), 0.1, size), np.random.default_rng(0)
+    for _ in range(30):
+        points = own.sample(rng)
+        costs = FUNCTIONS["ridge"].cost(points)
+        own.update(points[costs.argsort()])
+        theirs.tell(list(zip(points, costs, strict=True)))
+    assert own.sigma == pytest.approx(theirs._sigma, rel=1e-3)
+    np.testing.assert_allclose(own.mean, theirs.mean, atol=1e-3 * own.sigma)
+    np.testing.assert_allclose(own.covariance, theirs._C, atol=1e-3)

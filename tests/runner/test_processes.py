@@ -67,7 +67,8 @@ def test_a_stopped_batch_leaves_no_worker_and_resumes(tmp_path, expected, stop, 
 
 def test_a_killed_worker_costs_nothing(tmp_path, expected):
     process = under_way(tmp_path, "--jobs 2")
-    next(child for child in psutil.Process(process.pid).children() if "LokyProcess" in " ".join(child.cmdline())).kill()
+    children = psutil.Process(process.pid).children()
+    next(child for child in children if "resource_tracker" not in " ".join(child.cmdline())).kill()
     finish(process)
     assert scores(tmp_path / "r").equals(expected)
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pandas as pd
 
 from snnbench.data.labelled.dataset import LARGEST_INPUT
 from snnbench.data.labelled.identifiers import Identifiers, find_identifiers, group_names
@@ -13,6 +12,7 @@ from snnbench.data.tables.layout import TARGET_NAMES
 from snnbench.data.tables.numbers import is_gap
 from snnbench.data.tables.table import ROW_NAMES, Table, fold, match_name, no_header
 from snnbench.data.tables.times import dates, holds_dates, is_day_first
+from snnbench.deferred import pd
 from snnbench.errors import InputError, listed
 from snnbench.space import Array
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Generic, Self, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from snnbench.data.labelled import copies
+from snnbench.deferred import pd
 from snnbench.errors import InputError, listed
 from snnbench.space import Array
 

@@ -1,16 +1,18 @@
 """Columns that say which row this is, or whose, or when: they can give the labels away, and are never inputs."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 
 from snnbench.data.tables.numbers import is_gap
 from snnbench.data.tables.table import Table, words_of
 from snnbench.data.tables.times import clock_times, holds_dates, is_since_1970, names_time
+from snnbench.deferred import pd
 from snnbench.errors import listed
 from snnbench.space import Array
 

@@ -1,13 +1,15 @@
 """A table's column of labels. They stay as they were typed."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection
 
 import numpy as np
-import pandas as pd
 
 from snnbench.data.tables import numbers
 from snnbench.data.tables.table import Table
+from snnbench.deferred import pd
 from snnbench.errors import InputError, listed
 
 MOST_DECIMAL_CLASSES = 20  # more labels with decimals are a quantity

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from snnbench.data.labelled.columns import Features, Schema
 from snnbench.data.labelled.dataset import number_classes
 from snnbench.data.labelled.table_set import TableSet
+from snnbench.deferred import pd
 from snnbench.errors import InputError, RunError
 from snnbench.files import COMPRESSED, data_folder, read_bytes, replacing
 from snnbench.space import Array

@@ -1,12 +1,13 @@
 """A labelled table as a data set."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from snnbench.data.labelled import copies
 from snnbench.data.labelled.columns import (
@@ -22,6 +23,7 @@ from snnbench.data.labelled.columns import (
 from snnbench.data.labelled.dataset import Dataset, Groups, number_classes
 from snnbench.data.labelled.labels import as_known, check_not_a_quantity, labelled_rows
 from snnbench.data.tables.table import Table
+from snnbench.deferred import pd
 from snnbench.errors import InputError, listed, located
 from snnbench.space import Array
 

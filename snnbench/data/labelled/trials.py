@@ -6,7 +6,6 @@ from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from snnbench.data.labelled.dataset import LARGEST_INPUT
 from snnbench.data.labelled.identifiers import clock_channels, find_identifiers, group_names, tag_channels
@@ -16,6 +15,7 @@ from snnbench.data.signals.mel import FRAME_RATE, band_names, log_mel
 from snnbench.data.signals.preparation import UNPREPARED, Preparation
 from snnbench.data.signals.recording import ReadOptions
 from snnbench.data.tables.table import match_name, table_of
+from snnbench.deferred import pd
 from snnbench.errors import InputError, listed, say_read
 from snnbench.files import Data
 from snnbench.space import Array

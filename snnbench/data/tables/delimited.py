@@ -1,5 +1,7 @@
 """Text to a table. The layout comes from the first lines, and pandas reads the rest."""
 
+from __future__ import annotations
+
 import csv
 import io
 import re
@@ -11,12 +13,12 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from snnbench.data.tables import numbers
 from snnbench.data.tables.layout import BLANK, SAMPLE_LINES, SPACES, Layout, find_layout
 from snnbench.data.tables.preamble import stated_rate, unit_in
 from snnbench.data.tables.table import AS_FOUND, ROW_NAMES, Table, TableOptions, fold, numbered_apart
+from snnbench.deferred import pd
 from snnbench.errors import InputError, listed
 
 InRows = Callable[[int, int], bool]  # (rows, columns) -> whether to turn a table whose first row holds no names

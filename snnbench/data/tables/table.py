@@ -1,5 +1,7 @@
 """A table of cells, which stay as they were typed until a column's role is known."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,10 +10,10 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from snnbench.data.tables import numbers
+from snnbench.deferred import pd
 from snnbench.errors import InputError, unknown
 from snnbench.space import Array
 
@@ -76,15 +78,15 @@ class Table:
     def names(self) -> list[str]:
         return list(self.frame.columns)
 
-    def rows(self, which: Array | pd.Series | slice) -> "Table":
+    def rows(self, which: Array | pd.Series | slice) -> Table:
         return replace(self, frame=self.frame.iloc[which if isinstance(which, slice) else np.asarray(which)])
 
-    def renamed(self, names: Mapping[str, str]) -> "Table":
+    def renamed(self, names: Mapping[str, str]) -> Table:
         """Only these columns, under their new names."""
         typed = {new: self.typed[old] for old, new in names.items() if old in self.typed}
         return replace(self, frame=self.frame[list(names)].set_axis(list(names.values()), axis="columns"), typed=typed)
 
-    def with_text(self, columns: Mapping[str, pd.Series]) -> "Table":
+    def with_text(self, columns: Mapping[str, pd.Series]) -> Table:
         typed = {name: read for name, read in self.typed.items() if name not in columns}
         return replace(self, frame=self.frame.assign(**columns), typed=typed)
 
@@ -99,7 +101,7 @@ class Table:
             return np.ones(len(self.frame), bool)
         return np.asarray(self.frame[list(names)].notna().any(axis="columns"))
 
-    def without_empty_rows(self) -> "Table":
+    def without_empty_rows(self) -> Table:
         return self.rows(self.has_values(self.names))
 
     def text(self, name: str) -> pd.Series:

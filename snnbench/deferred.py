@@ -1,0 +1,23 @@
+"""Libraries that load on first use. Each takes a third of a second or more, and many commands never need them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__all__ = ["pd", "scipy_stats"]
+
+
+class _Deferred:
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # pickling and introspection ask for these
+            raise AttributeError(name)
+        return getattr(import_module(self._module), name)
+
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from scipy import stats as scipy_stats
+else:
+    pd, scipy_stats = _Deferred("pandas"), _Deferred("scipy.stats")
