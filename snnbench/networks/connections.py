@@ -91,10 +91,14 @@ class Connection:
             factors = outputs * np.take(inputs, self.taps // self.window.area if np.ndim(inputs) else 0)
         return replace(self, weights=(self.weights * factors).astype(self.weights.dtype))
 
-    def pooled(self, x: Array) -> Array:
+    def summed(self, x: Array) -> Array:
+        """Over the windows of its pooling."""
         for pool in self.pools:
-            x = pool.reduce(np.add, x) / pool.area
+            x = pool.reduce(np.add, x)
         return x
+
+    def pooled(self, x: Array) -> Array:
+        return self.summed(x) / math.prod(pool.area for pool in self.pools) if self.pools else x
 
     def __call__(self, x: Array) -> Array:
         windows = self.window.over(self.pooled(x))

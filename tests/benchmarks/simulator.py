@@ -119,7 +119,7 @@ def row(name, make, steps):
     tensor = torch.tensor(x).reshape(-1, *network.shape)
 
     def ours():
-        return simulator.run(x, steps, spiking).logits.argmax(axis=1)
+        return simulator.logits(x, steps, spiking).argmax(axis=1)
 
     batches = [batch for batch in BATCHES if len(x) / 100 <= batch <= len(x)]
     works = [

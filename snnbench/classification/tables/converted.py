@@ -35,8 +35,8 @@ def converted(
 def _loss(fold: TableFold, model: TableModel) -> float:
     """On validation rows. Where a conversion strays from its ANN, that counts as error even if it was lucky there."""
     own, ann = model.logits(fold.validation.x), fold.network.logits(fold.validation.x)
-    straying = np.average(np.square(softmax(own) - softmax(ann)).sum(axis=1), weights=fold.validation.weights)
-    return max(fold.validation.loss(own), fold.validation.loss(ann) + float(straying))
+    straying = fold.validation.mean(np.square(softmax(own) - softmax(ann)).sum(axis=1))
+    return max(fold.validation.loss(own), fold.validation.loss(ann) + straying)
 
 
 def with_test_scores(fold: TableFold, model: TableModel, test: Examples, response: Response) -> TableModel:
@@ -85,4 +85,4 @@ def _curve(model: TableModel, test: Examples) -> list[tuple[int, float]]:
     powers_of_two = [2**power for power in range(max(2 * model.timesteps, 16).bit_length())]
     counts = sorted({model.timesteps, *powers_of_two})
     test = test.at_most(int(np.clip(CURVE_WORK / simulation_work(model.network, sum(counts)), 50, CURVE_ROWS)))
-    return [(steps, test.accuracy(model.simulator.run(test.x, steps, model.spiking).logits)) for steps in counts]
+    return [(steps, test.accuracy(model.simulator.logits(test.x, steps, model.spiking))) for steps in counts]

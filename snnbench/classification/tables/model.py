@@ -77,7 +77,7 @@ class TableModel(SavedModel):
 
     def logits(self, x: Array) -> Array:
         x = x.reshape(len(x), -1)
-        return self.simulator.run(x, self.timesteps, self.spiking).logits if self.spiking else self.network.logits(x)
+        return self.simulator.logits(x, self.timesteps, self.spiking) if self.spiking else self.network.logits(x)
 
     def respond(self, rows: Features) -> Response:
         x = input_values(self.preprocessor, self.coding, rows)

@@ -20,9 +20,9 @@ from snnbench.config.methods import OptimizerConfig
 from snnbench.data.labelled.columns import Features
 from snnbench.networks.costs import simulation_work
 from snnbench.networks.network import softmax
-from snnbench.networks.simulation.simulator import Activity, Simulator, joined
+from snnbench.networks.simulation.simulator import Simulator
 from snnbench.optimizers.loop import Problem
-from snnbench.space import Values
+from snnbench.space import Array, Values
 
 START_WIDTH = 0.25  # of each range, on either side of the settings of dsnn-calibrated
 EVALUATIONS = 24, 300  # at least and at most, by default
@@ -76,25 +76,28 @@ def _fitness(fold: TableFold, plain: Values, rows: int) -> Callable[[Values], fl
     ann_probabilities = softmax(ann_logits)
     ann_accuracy = validation.accuracy(ann_logits[:labelled])
 
-    def simulate(values: Values) -> Activity:
-        layers = fold.convert(fold.unit_levels, values)
-        return joined(simulator.respond(stimulus, layers) for stimulus in stimuli)
+    def simulate(values: Values) -> tuple[Array, int]:
+        """The logits, and the spikes of all rows."""
+        layers, logits, spikes = fold.convert(fold.unit_levels, values), [], 0
+        for stimulus in stimuli:
+            trains = simulator.trains(stimulus, layers)
+            logits.append(simulator.read_out(stimulus, trains))
+            spikes += sum(train.count() for train in trains.values())
+        return np.concatenate(logits), spikes
 
-    untuned = simulate(plain)
-    plain_spikes, plain_answers = max(untuned.spikes, 1), untuned.logits[:labelled].argmax(axis=1)
-    plain_accuracy = validation.accuracy(untuned.logits[:labelled])
+    plain_logits, plain_spikes = simulate(plain)
+    plain_answers, plain_accuracy = plain_logits[:labelled].argmax(axis=1), validation.accuracy(plain_logits[:labelled])
 
     def fitness(values: Values) -> float:
-        activity = simulate(values)
-        accuracy = validation.accuracy(activity.logits[:labelled])
+        logits, spikes = simulate(values)
+        accuracy = validation.accuracy(logits[:labelled])
         if accuracy > plain_accuracy:
-            changed = validation.weights[activity.logits[:labelled].argmax(axis=1) != plain_answers]
+            changed = validation.weights[logits[:labelled].argmax(axis=1) != plain_answers]
             luck = 2 * float(np.linalg.norm(changed)) / labelled  # two standard errors
             accuracy = max(accuracy - luck, plain_accuracy)
         accuracy = min(accuracy, ann_accuracy)
-        distance = np.abs(softmax(activity.logits) - ann_probabilities).sum(axis=1).mean() / 2
-        return float(
-            weights.accuracy * accuracy - weights.spikes * activity.spikes / plain_spikes - weights.agreement * distance
-        )
+        relative_spikes = spikes / max(plain_spikes, len(x))
+        distance = np.abs(softmax(logits) - ann_probabilities).sum() / (2 * len(x))
+        return float(weights.accuracy * accuracy - weights.spikes * relative_spikes - weights.agreement * distance)
 
     return fitness

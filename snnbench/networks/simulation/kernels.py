@@ -22,12 +22,15 @@ from snnbench.compiled.lanes import (
     load,
     spread,
     store,
+    unfilled,
 )
 from snnbench.networks.neurons import Neuron
-from snnbench.networks.simulation.wiring import Wiring
+from snnbench.networks.simulation.wiring import Hearing, Wiring
 from snnbench.space import Array
 
 _f32 = np.float32
+_ONE, _ALL = np.uint64(1), ~np.uint64(0)
+Three = tuple[Vector, Vector, Vector]
 Vectors = tuple[Vector, Vector, Vector, Vector]
 
 
@@ -43,52 +46,88 @@ def _list_spikes(words: Array, events: Array) -> int:
         while count < end:
             for offset in range(8):
                 events[np.uint64(count + offset)] = 64 * index + np.int64(trailing_zeros(word))
-                word &= word - np.uint64(1)
+                word &= word - _ONE
             count += 8
         count = end
     return count
 
 
 @inner
-def _is_one_position(link_span: Array, a: int, b: int, c: int) -> bool:
-    starts = (link_span[a, 0] == link_span[b, 0]) & (link_span[a, 0] == link_span[c, 0])
-    return starts & (link_span[a, 1] == link_span[b, 1]) & (link_span[a, 1] == link_span[c, 1])
+def _three(currents: Array, links: Array, link: int) -> Three:
+    return load(currents, links[link, 0]), load(currents, links[link + 1, 0]), load(currents, links[link + 2, 0])
 
 
 @inner
-def _scatter(wiring: Wiring, events: Array, worths: Array, count: int, currents: Array) -> None:
-    """Events at one position reach the same targets, so three at a time share each load and store of a current."""
-    weights, first_weight, links, link_span = wiring.weights, wiring.first_weight, wiring.links, wiring.link_span
-    event = 0
-    while event < count:
-        start, stop = link_span[events[event], 0], link_span[events[event], 1]
-        a, row_a = spread(worths[events[event]]), first_weight[events[event]]
-        if event + 2 < count and _is_one_position(link_span, events[event], events[event + 1], events[event + 2]):
-            b, row_b = spread(worths[events[event + 1]]), first_weight[events[event + 1]]
-            c, row_c = spread(worths[events[event + 2]]), first_weight[events[event + 2]]
-            for link in range(start, stop):
-                target, tap = links[link, 0], links[link, 1]
-                total = add_product(
-                    add_product(load(currents, target), a, load(weights, row_a + tap)), b, load(weights, row_b + tap)
-                )
-                store(currents, target, add_product(total, c, load(weights, row_c + tap)))
-            event += 3
-        else:
-            for link in range(start, stop):
-                target, tap = links[link, 0], links[link, 1]
-                store(currents, target, add_product(load(currents, target), a, load(weights, row_a + tap)))
-            event += 1
+def _three_plus(sums: Three, amount: Vector, weights: Array, row: int, links: Array, link: int) -> Three:
+    return (
+        add_product(sums[0], amount, load(weights, row + links[link, 1])),
+        add_product(sums[1], amount, load(weights, row + links[link + 1, 1])),
+        add_product(sums[2], amount, load(weights, row + links[link + 2, 1])),
+    )
 
 
 @inner
-def _deliver(wiring: Wiring, events: Array, worths: Array, count: int, base: Array, currents: Array) -> None:
-    """currents = base + each event's worth times its neuron's weights."""
+def _store_three(currents: Array, links: Array, link: int, sums: Three) -> None:
+    store(currents, links[link, 0], sums[0])
+    store(currents, links[link + 1, 0], sums[1])
+    store(currents, links[link + 2, 0], sums[2])
+
+
+@inner
+def _lowest(word: np.uint64, first: int) -> np.uint64:
+    return np.uint64(first) + np.uint64(trailing_zeros(word))
+
+
+@inner
+def _from_position(wiring: Wiring, position: int, word: np.uint64, first: int, worths: Array, currents: Array) -> None:
+    """The events of one position reach the same targets, so nine of those at a time stay in registers for them all.
+
+    The events are the bits of `word`, whose lowest stands for the slot `first`.
+    """
+    weights, first_weight = wiring.weights, wiring.first_weight
+    links = wiring.links[wiring.link_start[position] : wiring.link_start[position + 1]]
+    while len(links) >= 9:
+        a, b, c, left = _three(currents, links, 0), _three(currents, links, 3), _three(currents, links, 6), word
+        while left:
+            amount, row = spread(worths[_lowest(left, first)]), first_weight[_lowest(left, first)]
+            a = _three_plus(a, amount, weights, row, links, 0)
+            b = _three_plus(b, amount, weights, row, links, 3)
+            c = _three_plus(c, amount, weights, row, links, 6)
+            left &= left - _ONE
+        _store_three(currents, links, 0, a)
+        _store_three(currents, links, 3, b)
+        _store_three(currents, links, 6, c)
+        links = links[9:]
+    while word and len(links):
+        amount, row = spread(worths[_lowest(word, first)]), first_weight[_lowest(word, first)]
+        for link in range(len(links)):
+            target = links[link, 0]
+            store(currents, target, add_product(load(currents, target), amount, load(weights, row + links[link, 1])))
+        word &= word - _ONE
+
+
+@inner
+def _scatter(wiring: Wiring, words: Array, worths: Array, currents: Array) -> None:
+    for index in range(len(words)):
+        word, first = words[index], 64 * index
+        while word:
+            position = wiring.position[_lowest(word, first)]
+            later = 64 - min(wiring.slot_end[position] - first, 64)  # slots of other positions
+            own = word & (_ALL >> np.uint64(later))
+            _from_position(wiring, position, own, first, worths, currents)
+            word ^= own
+
+
+@inner
+def _deliver(wiring: Wiring, words: Array, worths: Array, events: Array, base: Array, currents: Array) -> None:
+    """currents = base + the worth of each slot whose bit is set, times its weights. `events` is room to list those."""
     weights, first_weight = wiring.weights, wiring.first_weight
     if not wiring.dense:
         for v in range(len(currents)):
             store(currents, v, load(base, v))
-        _scatter(wiring, events, worths, count, currents)
+        _scatter(wiring, words, worths, currents)
         return
+    count = _list_spikes(words, events)
     # Eight vectors of currents, or the last four, stay in registers while all events pass.
     for v in range(0, len(currents), 8):
         is_wide = v + 4 < len(currents)
@@ -101,6 +140,19 @@ def _deliver(wiring: Wiring, events: Array, worths: Array, count: int, base: Arr
         for offset in range(4):
             store(currents, v + 4 * is_wide + offset, high[offset])
             store(currents, v + offset, low[offset])
+
+
+@inner
+def _hear(hearing: Hearing, spikes: Array, gains: Array, worths: Array, active: Array) -> None:
+    """Each slot's worth in one step, and a bit where that is not 0. `gains` has one for each connection."""
+    term = np.uint32(0)
+    for v in range(len(hearing.term_end)):
+        total = spread(_f32(0))
+        while term < hearing.term_end[v]:
+            total = add_product(total, flags_of(spikes[hearing.terms[term]]), spread(hearing.factors[term]))
+            term = np.uint32(term + 1)
+        store(worths, v, total * spread(gains[hearing.connection[v]]))
+        active[v] = bits(total)
 
 
 @inner
@@ -122,7 +174,7 @@ def _plus(sums: Vectors, amount: Vector, terms: Vectors) -> Vectors:
 def drive(wiring: Wiring, base: Array, values: Array) -> Array:
     """`base` (rows or 1, vectors, 16) plus the currents that the sources' values (rows, slots) cause."""
     rows, sources, vectors = len(values), values.shape[1], base.shape[1]
-    currents = aligned(rows * vectors, np.float32).reshape(rows, vectors, 16)
+    currents = unfilled(rows * vectors, np.float32).reshape(rows, vectors, 16)
     events = np.empty(sources + 8, np.uint32)
     active = np.zeros((sources + 63) // 64 * 4, np.uint16)
     words = active.view(np.uint64)
@@ -130,7 +182,12 @@ def drive(wiring: Wiring, base: Array, values: Array) -> Array:
         own = values[row]
         for v in range(sources // 16):
             active[v] = bits(load(own, v))
-        _deliver(wiring, events, own, _list_spikes(words, events), base[min(row, len(base) - 1)], currents[row])
+        if sources % 16:
+            last = np.int64(0)
+            for slot in range(sources - sources % 16, sources):
+                last |= np.int64(own[slot] != 0) << slot % 16
+            active[sources // 16] = last
+        _deliver(wiring, words, own, events, base[min(row, len(base) - 1)], currents[row])
     return currents
 
 
@@ -246,40 +303,51 @@ def _spike_response(neuron: Neuron, currents: Array, state: Array, spikes: Array
 
 
 @kernel
-def run_layer(wiring: Wiring, neuron: Neuron, base: Array, incoming: Array, worths: Array, spikes: Array) -> None:
+def run_layer(
+    wiring: Wiring, hearing: Hearing, neuron: Neuron, base: Array, incoming: Array, gains: Array, spikes: Array
+) -> None:
     """Fill in a layer's `spikes`, (rows, steps, planes, vectors).
 
-    Each step's current is `base` (rows or 1, vectors, 16), plus the weights of that step's `incoming` spikes times
-    their `worths` (steps or 1, slots). With no words of spikes, the current is `base` alone.
+    Each step's current is `base` (rows or 1, vectors, 16), plus the weights of that step's `incoming` bits (rows,
+    steps, vectors) times their `gains` (steps or 1, connections). With no incoming bits, it is `base` alone.
     """
-    vectors = base.shape[1]
+    vectors, heard = base.shape[1], len(hearing.term_end)
     room = aligned(6 * vectors, np.float32).reshape(6, vectors, 16)
-    events = np.empty(64 * incoming.shape[2] + 8, np.uint32)
-    _run_rows(wiring, neuron, base, incoming, worths, events, room, spikes)
+    worths, active = aligned(heard, np.float32).ravel(), np.zeros(heard, np.uint16)
+    is_direct = hearing.is_direct and len(gains) == 1
+    if is_direct:  # a slot's worth is then the same whenever it counts
+        _hear(hearing, ~active, gains[0], worths, active)
+    words = incoming.view(np.uint64) if is_direct else active.view(np.uint64).reshape(1, 1, -1)
+    scratch = worths, active, words, np.empty(16 * heard + 8, np.uint32)
+    _run_rows(wiring, hearing, neuron, base, incoming, gains, is_direct, scratch, room, spikes)
 
 
 @inner
 def _run_rows(
     wiring: Wiring,
+    hearing: Hearing,
     neuron: Neuron,
     base: Array,
     incoming: Array,
-    worths: Array,
-    events: Array,
+    gains: Array,
+    is_direct: bool,
+    scratch: tuple[Array, Array, Array, Array],
     room: Array,
     spikes: Array,
 ) -> None:
-    rows, steps, words = incoming.shape
+    rows, steps, heard = incoming.shape
     state, summed, silence = room[:4], room[4], room[5]
+    worths, active, words, events = scratch
     for row in range(rows):
         _rest(neuron, state)
         constant = base[min(row, len(base) - 1)]
         for step in range(steps):
             sent = step - neuron.delay
             currents = constant if sent >= 0 else silence
-            if words and sent >= 0:
-                count = _list_spikes(incoming[row, sent], events)
-                _deliver(wiring, events, worths[min(sent, len(worths) - 1)], count, constant, summed)
+            if heard and sent >= 0:
+                if not is_direct:
+                    _hear(hearing, incoming[row, sent], gains[min(sent, len(gains) - 1)], worths, active)
+                _deliver(wiring, words[row * is_direct, sent * is_direct], worths, events, constant, summed)
                 currents = summed
             if neuron.tau:
                 _spike_response(neuron, currents, state, spikes[row, step, 0])
@@ -309,11 +377,13 @@ def run_recurrent(
         _rest(neuron, state)
         own[:] = 0
         for step in range(length):
-            for word in range(words):
-                heard[word] = incoming[now, word]
+            for index in range(words):
+                heard[index] = incoming[now, index]
             now += 1
-            count = _list_spikes(heard, events)
-            _deliver(wiring, events, worths, count, bias, currents)
+            count = 0
+            for word in heard:
+                count += count_set(word)
+            _deliver(wiring, heard, worths, events, bias, currents)
             for event in range(count):
                 operations += fan_out[events[event]]
             _integrate_and_fire(neuron, currents, state, own.view(np.uint16))

@@ -73,7 +73,7 @@ class Reservoir:
         connections = [Connection.dense(0, self.inputs), Connection.dense(1, self.recurrent)]
         synapses = [np.count_nonzero(weights, axis=0) for weights in (self.inputs, self.recurrent)]
         fan_out = [in_slots(own, shape, dtype=np.int64) for own, shape in zip(synapses, shapes, strict=True)]
-        return wire(connections, shapes, [1, 1]), bias_vectors(self.bias, shapes[1]), np.concatenate(fan_out)
+        return wire(connections, shapes), bias_vectors(self.bias, shapes[1]), np.concatenate(fan_out)
 
     def run(self, trains: Batch) -> Counts:
         """On input spikes of -1, 0 and 1."""

@@ -3,18 +3,19 @@
 All layers run in the same time steps: what a layer fires in a step, the next one hears in that step.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from snnbench.networks.codings import SPIKE_CODINGS
-from snnbench.networks.connections import Shape
+from snnbench.networks.connections import Connection, Shape
 from snnbench.networks.network import Layer, MaxPool, Network
 from snnbench.networks.neurons import Neuron
 from snnbench.networks.simulation import kernels
 from snnbench.networks.simulation.trains import Train
-from snnbench.networks.simulation.wiring import WIDTH, Wiring, as_map, bias_vectors, in_slots, slot_count, wire
+from snnbench.networks.simulation.wiring import Hearing, Wiring, as_map, bias_vectors, hearing, wire
 from snnbench.space import Array
 
 
@@ -56,40 +57,32 @@ def coded(x: Array, shape: Shape, coding: str, steps: int) -> tuple[Array, Train
 
 
 class WiredLayer:
-    """A layer, ready to run. Its wiring is made on first use, once it is known how many planes its sources have."""
+    """A layer, ready to run. Its wiring is made on first use, once it is known which of its sources spike, and how."""
 
     def __init__(self, layer: Layer, shapes: Sequence[Shape]) -> None:
         self._layer, self._shapes = layer, shapes
         self.shape = layer.shape_after(shapes)
         self.bias = bias_vectors(layer.bias, self.shape)[None]
-        self._wirings: dict[tuple[tuple[int, int], ...], Wiring] = {}
+        self._for_values: dict[tuple[int, ...], Wiring] = {}
+        self._for_spikes: dict[tuple[tuple[int, tuple[int, ...]], ...], tuple[Wiring, Hearing]] = {}
 
-    def _wiring(self, planes: dict[int, int]) -> Wiring:
-        """Of the connections from these sources."""
-        key = tuple(planes.items())
-        if key not in self._wirings:
-            own = [connection for connection in self._layer.connections if connection.source in planes]
-            self._wirings[key] = wire(own, self._shapes, [planes[connection.source] for connection in own])
-        return self._wirings[key]
-
-    def _driven(self, base: Array, values: dict[int, Array]) -> Array:
-        """`base` plus the current from the sources' `values` (rows, slots)."""
-        sources = [source for source in self._layer.sources if source in values]
-        if not sources:
+    def _driven(self, base: Array, maps: dict[int, Array]) -> Array:
+        """`base` plus the current from some sources' values, (rows, height, width, channels) each."""
+        own = [connection for connection in self._layer.connections if connection.source in maps]
+        if not own:
             return base
-        joined = _joined([values[source] for source in sources])
-        return kernels.drive(self._wiring(dict.fromkeys(sources, 1)), base, joined)
+        if (key := tuple(maps)) not in self._for_values:
+            self._for_values[key] = wire(own, self._shapes, padded=False)
+        values = _joined([one.summed(maps[one.source]).reshape(len(maps[one.source]), -1) for one in own])
+        return kernels.drive(self._for_values[key], base, np.require(values, np.float32, ["C", "W"]))
 
     def input_current(self, x: Array) -> Array:
         """(rows, vectors, 16), from rows (rows, inputs) and the bias."""
-        shape = self._shapes[0]
-        is_in_slots = shape[1:] == (1, 1) and shape[0] % WIDTH == 0 and self._layer.sources.count(0) == 1
-        slots = x if is_in_slots else in_slots(np.moveaxis(x.reshape(len(x), *shape), 1, 3), shape, (len(x),))
-        return self._driven(self.bias, {0: np.require(slots, np.float32, ["C", "W"])})
+        return self._driven(self.bias, {0: x.reshape(len(x), *self._shapes[0]).transpose(0, 2, 3, 1)})
 
     def mean_current(self, base: Array, trains: dict[int, Train]) -> Array:
         """(rows, height, width, channels). It is linear, so each source's spikes are added up first."""
-        means = {source: trains[source].means() for source in self._layer.sources if source}
+        means = {own: as_map(trains[own].means(), self._shapes[own]) for own in self._layer.sources if own}
         currents = self._driven(base, means)
         return as_map(currents.reshape(len(currents), -1), self.shape)
 
@@ -97,19 +90,30 @@ class WiredLayer:
         """`base` is the constant current: the bias, or what `input_current` gave."""
         neuron = spiking.neuron
         base = base + np.float32(neuron.drive) if neuron.drive else base
-        sources = [source for source in self._layer.sources if source in trains]
-        if sources:
-            wiring = self._wiring({source: len(trains[source].planes) for source in sources})
-            heard = [trains[source] for source in sources]
-            incoming = _joined([train.bits.reshape(len(train.bits), steps, -1) for train in heard]).view(np.uint64)
-            changes = max(len(train.gains) for train in heard)
-            worths = _joined([np.repeat(train.worths(), changes // len(train.gains), axis=0) for train in heard])
+        own = [connection for connection in self._layer.connections if connection.source in trains]
+        heard = [trains[connection.source] for connection in own]
+        if heard:
+            key = tuple((connection.source, train.planes) for connection, train in zip(own, heard, strict=True))
+            if key not in self._for_spikes:
+                planes = [train.planes for train in heard]
+                self._for_spikes[key] = wire(own, self._shapes), hearing(own, self._shapes, planes)
+            tables = self._for_spikes[key]
+            incoming = _joined([train.bits.reshape(len(train.bits), steps, -1) for train in heard])
         else:
-            wiring = self._wiring({0: 1})
-            incoming, worths = np.empty((len(base), steps, 0), np.uint64), np.empty((1, 0), np.float32)
-        bits = np.empty((len(incoming), steps, len(neuron.planes), slot_count(self.shape) // WIDTH), np.uint16)
-        kernels.run_layer(wiring, typed(neuron), base, incoming, worths, bits)
+            tables, incoming = _unwired(), np.empty((len(base), steps, 0), np.uint16)
+        gains = np.empty((max((len(train.gains) for train in heard), default=1), len(heard)), np.float32)
+        for index, train in enumerate(heard):
+            gains[:, index] = train.gains
+        bits = np.empty((len(incoming), steps, len(neuron.planes), self.bias.shape[1]), np.uint16)
+        kernels.run_layer(*tables, typed(neuron), base, incoming, gains, bits)
         return Train(bits, self.shape, neuron.planes, np.array([spiking.gain], float))
+
+
+@cache
+def _unwired() -> tuple[Wiring, Hearing]:
+    """For a layer that hears no spikes."""
+    connections, shapes = [Connection.dense(0, np.zeros((1, 1)))], [(1, 1, 1)]
+    return wire(connections, shapes), hearing(connections, shapes, [(1,)])._replace(is_direct=False)
 
 
 def _joined(parts: list[Array]) -> Array:
@@ -148,24 +152,30 @@ class Simulator:
                 trains[number] = wired.fire(spiking[number], base, trains, stimulus.steps)
         return trains
 
-    def respond(self, stimulus: Stimulus, layers: Sequence[SpikingLayer]) -> Activity:
-        trains, last = self.trains(stimulus, layers), len(self.network.nodes)
+    def read_out(self, stimulus: Stimulus, trains: dict[int, Train]) -> Array:
+        """The logits, (rows, classes)."""
+        last = len(self.network.nodes)
         output = self._wired[last]
-        logits = output.mean_current(stimulus.currents.get(last, output.bias), trains)
-        return Activity(logits.reshape(stimulus.rows, -1), {number: own.totals() for number, own in trains.items()})
+        return output.mean_current(stimulus.currents.get(last, output.bias), trains).reshape(stimulus.rows, -1)
+
+    def logits(self, x: Array, steps: int, layers: Sequence[SpikingLayer]) -> Array:
+        stimuli = (self.stimulus(chunk, steps) for chunk in self._chunks(x, steps))
+        return np.concatenate([self.read_out(own, self.trains(own, layers)) for own in stimuli])
 
     def run(self, x: Array, steps: int, layers: Sequence[SpikingLayer]) -> Activity:
-        return joined(self.respond(self.stimulus(chunk, steps), layers) for chunk in self._chunks(x, steps))
+        """The logits, with each neuron's spikes counted."""
+        logits, totals = [], dict[int, Array]()
+        for chunk in self._chunks(x, steps):
+            stimulus = self.stimulus(chunk, steps)
+            trains = self.trains(stimulus, layers)
+            logits.append(self.read_out(stimulus, trains))
+            totals = {number: train.totals() + totals.get(number, 0) for number, train in trains.items()}
+        return Activity(np.concatenate(logits), totals)
 
 
-def joined(parts: Iterable[Activity]) -> Activity:
-    logits, totals = [], dict[int, Array]()
-    for part in parts:
-        logits.append(part.logits)
-        totals = {number: own + totals.get(number, 0) for number, own in part.totals.items()}
-    return Activity(np.concatenate(logits), totals)
+_FIELD_TYPES = [type(default) for default in Neuron()]
 
 
 def typed(neuron: Neuron) -> Neuron:
     """With every field in its declared type, so that one compiled kernel serves."""
-    return Neuron(*(type(default)(value) for default, value in zip(Neuron(), neuron, strict=True)))  # type: ignore[arg-type]
+    return Neuron._make([kind(value) for kind, value in zip(_FIELD_TYPES, neuron, strict=True)])

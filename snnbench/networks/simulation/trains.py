@@ -33,16 +33,18 @@ class Train:
 
     def means(self) -> Array:
         """What each slot passes on, (rows, slots), in the mean over the steps. The gain must not change with time."""
-        return np.float32(self.planes * self.gains / self.bits.shape[1]) @ self._counts
+        worths = np.asarray(self.planes * self.gains / self.bits.shape[1], np.float32)
+        return self._counts[:, 0] * worths[0] if len(worths) == 1 else worths @ self._counts
 
     def totals(self) -> Array:
         """Each neuron's spikes of either sign in all rows, (height, width, channels)."""
         counts = kernels.count_spikes(self.bits.reshape(1, -1, self.bits[0, 0].size))
         return as_map(np.abs(self.planes) @ counts.reshape(len(self.planes), -1), self.shape)
 
-    def worths(self) -> Array:
-        """Of a bit, (1 or steps, planes * slots)."""
-        return np.repeat(np.outer(self.gains, self.planes).astype(np.float32), 16 * self.bits.shape[3], axis=1)
+    def count(self) -> int:
+        """The spikes of either sign in all rows."""
+        by_plane = np.bitwise_count(self.bits.view(np.uint64)).sum(axis=(0, 1, 3), dtype=np.int64)
+        return int(np.abs(self.planes) @ by_plane)
 
     def raster(self) -> Array:
         """The signed spikes, (rows, steps, height, width, channels)."""

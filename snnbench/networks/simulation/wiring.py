@@ -1,7 +1,7 @@
 """A layer's weights, laid out so that a spike is delivered by adding whole vectors.
 
 Neurons have slots, position by position, with the channels of a position padded to whole vectors. Average pooling is
-linear, so it has no neurons: a spike goes straight to where its pooled position leads, with the weights divided.
+linear, so it has no neurons: a layer hears the sum of each window's spikes, with its weights divided.
 """
 
 import math
@@ -19,13 +19,25 @@ WORD = 64  # neurons in a word of spike bits
 
 
 class Wiring(NamedTuple):
-    """The slots of all sources follow one another."""
+    """The slots of all connections' pooled sources follow one another."""
 
     weights: Array  # (vectors, WIDTH)
-    first_weight: Array  # for each source slot, where its channel's weights begin
+    first_weight: Array  # for each slot, where its channel's weights begin
+    position: Array  # of each slot, counted through all connections
+    link_start: Array  # (positions + 1,)
     links: Array  # (links, 2): a vector of the target, and a vector of weights counted from `first_weight`
-    link_span: Array  # (source slots, 2): the links of its position
-    dense: bool  # each source slot has one row of weights, from `first_weight` on; `links` is then unused
+    slot_end: Array  # (positions,)
+    dense: bool  # each slot has one row of weights, from `first_weight` on; `links` is then unused
+
+
+class Hearing(NamedTuple):
+    """What each vector of a wiring's slots is the sum of, among the vectors of its sources' bits."""
+
+    term_end: Array  # (vectors,)
+    terms: Array  # a vector of bits
+    factors: Array  # for each term, the spikes that one of its bits stands for
+    connection: Array  # (vectors,)
+    is_direct: bool  # the bits are the slots themselves
 
 
 def _padded(count: int, multiple: int) -> int:
@@ -57,66 +69,83 @@ def bias_vectors(bias: Array, shape: Shape) -> Array:
     return vectors
 
 
-def _reach(windows: Sequence[Window], shape: Shape, axis: int) -> list[list[tuple[int, int]]]:
-    """For each source row (axis 0) or column (axis 1), those that it feeds through the windows, and by which tap."""
-    reached = [[(index, 0)] for index in range(shape[1 + axis])]
-    for window in windows:
-        shape = window.shape_after(shape)
-        along = window.size[axis], window.stride[axis], window.before[axis], shape[1 + axis]
-        reached = [[hit for index, _ in hits for hit in _windows_over(index, *along)] for hits in reached]
-    return reached
+def _reach(window: Window, source: Shape, axis: int) -> tuple[Array, Array]:
+    """For each source row (axis 0) or column (axis 1) and each tap: the target's, and whether there is one."""
+    shifted = np.arange(source[1 + axis])[:, None] + window.before[axis] - np.arange(window.size[axis])
+    target, rest = np.divmod(shifted, window.stride[axis])
+    return target, (rest == 0) & (target >= 0) & (target < window.shape_after(source)[1 + axis])
 
 
-def _windows_over(index: int, size: int, stride: int, padding: int, count: int) -> list[tuple[int, int]]:
-    first, last = max(-((size - 1 - index - padding) // stride), 0), min((index + padding) // stride, count - 1)
-    return [(out, index + padding - out * stride) for out in range(first, last + 1)]
-
-
-def _hits(connection: Connection, source: Shape) -> tuple[Array, Array]:
+def _hits(window: Window, source: Shape) -> tuple[Array, Array]:
     """How many links each source position has, and the (target position, tap) of each link."""
-    rows, columns = (_reach([*connection.pools, connection.window], source, axis) for axis in (0, 1))
-    target_width, kernel_width = connection.shape_after(source)[2], connection.window.size[1]
-    counts = np.outer([*map(len, rows)], [*map(len, columns)]).ravel()
-    hits = [
-        (y * target_width + x, ky * kernel_width + kx)
-        for row in rows
-        for column in columns
-        for y, ky in row
-        for x, kx in column
-    ]
-    return counts, np.array(hits, np.int64).reshape(-1, 2)
+    (rows, has_row), (columns, has_column) = (_reach(window, source, axis) for axis in (0, 1))
+    (y, tap_y), (x, tap_x) = np.nonzero(has_row), np.nonzero(has_column)
+    positions = np.add.outer(y * source[2], x).ravel()
+    targets = np.add.outer(rows[has_row] * window.shape_after(source)[2], columns[has_column]).ravel()
+    taps = np.add.outer(tap_y * window.size[1], tap_x).ravel()
+    counts = np.bincount(positions, minlength=source[1] * source[2])
+    return counts, np.c_[targets, taps][positions.argsort(kind="stable")]
 
 
-def wire(connections: Sequence[Connection], shapes: Sequence[Shape], copies: Sequence[int]) -> Wiring:
-    """`shapes` are those of all nodes. Each connection's source has its slots so many times, as its `copies` says."""
+def wire(connections: Sequence[Connection], shapes: Sequence[Shape], padded: bool = True) -> Wiring:
+    """`shapes` are those of all nodes. Unless `padded`, the slots are just the pooled maps' values, end to end."""
     target = connections[0].shape_after(shapes[connections[0].source])
-    hits = [_hits(connection, shapes[connection.source]) for connection in connections]
-    dense = target[1:] == (1, 1) and all(counts.max() <= 1 for counts, _ in hits)
+    sources = [connection.pooled_shape(shapes[connection.source]) for connection in connections]
+    hits = [_hits(connection.window, source) for connection, source in zip(connections, sources, strict=True)]
+    dense = target[1:] == (1, 1)
     vectors = _padded(target[0], WORD if dense else WIDTH) // WIDTH
-    sizes = [shapes[connection.source][0] * connection.window.area for connection in connections]
+    sizes = [source[0] * connection.window.area for connection, source in zip(connections, sources, strict=True)]
     weights = aligned((1 + sum(sizes)) * vectors, np.float32)
     weight_rows = weights.reshape(-1, vectors * WIDTH)  # the first stays zero
 
-    first_weight, link_span, links = [], [], []
-    first_row, first_link = 1, 0
-    for connection, (counts, own), size, repeats in zip(connections, hits, sizes, copies, strict=True):
-        source = channels, height, width = shapes[connection.source]
+    first_weight, slot_counts, links = [], [], []
+    first_row = 1
+    for connection, source, (counts, own), size in zip(connections, sources, hits, sizes, strict=True):
         divisor = math.prod(pool.area for pool in connection.pools)
-        weight_rows[first_row : first_row + size, : target[0]] = (
-            connection.kernel(channels).reshape(-1, size).T / divisor
-        )
-        rows = np.tile(first_row + np.arange(channels) * connection.window.area, (len(counts), 1))
+        kernel = connection.kernel(source[0]).reshape(-1, size)
+        weight_rows[first_row : first_row + size, : target[0]] = kernel.T / divisor
+        rows = np.tile(first_row + np.arange(source[0]) * connection.window.area, (len(counts), 1))
         if dense:
             rows[counts > 0] += own[:, 1:]
             rows[counts == 0] = 0
-        ends = first_link + counts.cumsum() * vectors
-        spans = np.stack([ends - counts * vectors, ends]).reshape(2, height, width, 1)
-        first_weight += [in_slots(rows.reshape(height, width, -1) * vectors, source, dtype=np.int64)] * repeats
-        link_span += [in_slots(spans, source, (2,), np.uint32).T] * repeats
-        links.append((own[:, None] * vectors + np.arange(vectors)[:, None]).reshape(-1, 2).astype(np.uint32))
-        first_row, first_link = first_row + size, ends[-1]
-    spans = np.ascontiguousarray(np.concatenate(link_span))
-    return Wiring(weights, np.concatenate(first_weight), np.concatenate(links), spans, dense)
+        rows = rows.reshape(*source[1:], -1) * vectors
+        first_weight.append(in_slots(rows, source, dtype=np.int64) if padded else rows.ravel())
+        slots = np.full(len(counts), _padded(source[0], WIDTH) if padded else source[0])
+        slots[-1] += len(first_weight[-1]) - slots.sum()
+        slot_counts.append(slots)
+        links.append((own[:, None] * vectors + np.arange(vectors)[:, None]).reshape(-1, 2))
+        first_row += size
+
+    slots = np.concatenate(slot_counts)
+    link_start = np.r_[0, np.concatenate([counts for counts, _ in hits]).cumsum() * vectors]
+    position = np.arange(len(slots)).repeat(slots)
+    tables = np.concatenate(first_weight), position, link_start, np.concatenate(links), slots.cumsum()
+    return Wiring(weights, *(table.astype(np.uint32) for table in tables), dense)  # type: ignore[call-arg, arg-type]
+
+
+def hearing(connections: Sequence[Connection], shapes: Sequence[Shape], planes: Sequence[tuple[int, ...]]) -> Hearing:
+    """The bits of each connection's source follow one another, plane by plane."""
+    terms, factors, counts, first = [], [], [], 0
+    for connection, own in zip(connections, planes, strict=True):
+        shape = shapes[connection.source]
+        vectors = slot_count(shape) // WIDTH
+        summed = np.arange(vectors)[:, None]
+        for pool in connection.pools:
+            padding = np.full_like(summed[:1], -1)
+            summed = np.r_[summed, padding][pooled_vectors(pool, shape)].reshape(-1, pool.area * summed.shape[1])
+            shape = pool.shape_after(shape)
+        numbers = first + summed[:, :, None] + vectors * np.arange(len(own))
+        terms.append(numbers[summed >= 0].ravel())
+        factors.append(np.tile(own, np.count_nonzero(summed >= 0)))
+        counts.append(np.count_nonzero(summed >= 0, axis=1) * len(own))
+        first += vectors * len(own)
+    return Hearing(
+        term_end=np.concatenate(counts).cumsum().astype(np.uint32),
+        terms=np.concatenate(terms).astype(np.uint32),
+        factors=np.concatenate(factors).astype(np.float32),
+        connection=np.arange(len(counts), dtype=np.uint32).repeat([len(own) for own in counts]),
+        is_direct=all(own == (1,) for own in planes) and not any(connection.pools for connection in connections),
+    )
 
 
 def pooled_vectors(window: Window, source: Shape) -> Array:

@@ -33,14 +33,18 @@ class Examples:
         rows = np.linspace(0, len(self.y) - 1, min(len(self.y), count), dtype=int)
         return replace(self, x=self.x[rows], y=self.y[rows])
 
+    def mean(self, values: Array) -> float:
+        """Of one value for each row."""
+        return float((values * self.weights).sum() / self.weights.sum())
+
     def loss(self, logits: Array) -> float:
         """The weighted Brier score. Unlike the log loss, it does not let a few confident mistakes decide."""
         errors = softmax(logits)
         errors[np.arange(len(self.y)), self.y] -= 1
-        return float(np.average(np.square(errors).sum(axis=1), weights=self.weights))
+        return self.mean(np.square(errors).sum(axis=1))
 
     def accuracy(self, logits: Array) -> float:
-        return float(np.average(logits.argmax(axis=1) == self.y, weights=self.weights))
+        return self.mean(logits.argmax(axis=1) == self.y)
 
 
 @dataclass(frozen=True)

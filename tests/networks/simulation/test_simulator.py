@@ -64,7 +64,9 @@ def assert_same(simulator, x, layers, inputs):
     totals = simulator.run(x, len(inputs), layers).totals
     for number, spikes in expected.items():
         np.testing.assert_array_equal(totals[number], np.abs(spikes).sum(axis=(0, 1)))
-    np.testing.assert_allclose(simulator.run(x, len(inputs), layers).logits, logits, atol=1e-4)
+    trains = simulator.trains(simulator.stimulus(x, len(inputs)), layers)
+    assert all(train.count() == totals[number].sum() for number, train in trains.items())
+    np.testing.assert_allclose(simulator.logits(x, len(inputs), layers), logits, atol=1e-4)
 
 
 @pytest.mark.parametrize("neuron", NEURONS)
