@@ -1,22 +1,27 @@
-"""What the numba kernels share. A kernel calls only its own file and this package."""
+"""What the numba kernels share. A kernel calls only its own folder and this package."""
 
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
 
-_SHARED = hashlib.sha256(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py")))).hexdigest()[:8]
+
+@cache
+def _fingerprint(folder: Path) -> str:
+    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")}, key=lambda file: file.parts[-2:])
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first call, serially, and keep the machine code on disk where there is a place for it."""
     # numba notices changes to the kernel's own file only. Its cache is named after the function, so this
-    # suffix makes a change to this package count too.
-    function.__qualname__ += f"_{_SHARED}"
+    # suffix makes a change to what it may call count too.
+    function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent)}"
     options |= {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)

@@ -14,8 +14,9 @@ import math
 import numpy as np
 
 from snnbench.compiled import kernel
-from snnbench.compiled.edges import BLOCK, LEAD, TAIL, lead_in, lead_out
-from snnbench.compiled.filters import (
+from snnbench.compiled.lanes import LANES, aligned, bits, count_set, first, load, shift, spread, store
+from snnbench.encoders.edges import BLOCK, LEAD, TAIL, lead_in, lead_out
+from snnbench.encoders.pole_zero import (
     BURST,
     GAIN,
     OWN,
@@ -26,7 +27,6 @@ from snnbench.compiled.filters import (
     run_filter,
     spectral_factor,
 )
-from snnbench.compiled.lanes import LANES, aligned, bits, count_set, first, load, shift, spread, store
 from snnbench.space import Array
 
 MOST_PATHS = 64

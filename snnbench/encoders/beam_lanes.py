@@ -6,8 +6,6 @@ It finds the trains that `beam.py` does, and no choice needs a branch.
 import numpy as np
 
 from snnbench.compiled import inner, kernel
-from snnbench.compiled.edges import BLOCK, LEAD, TAIL, lead_in, lead_out
-from snnbench.compiled.filters import BURST, GAIN, ORDER, PENALTY, SMOOTHING, filter_of, spectral_factor
 from snnbench.compiled.lanes import (
     LANES,
     Vector,
@@ -25,6 +23,8 @@ from snnbench.compiled.lanes import (
     tagged,
     unfilled,
 )
+from snnbench.encoders.edges import BLOCK, LEAD, TAIL, lead_in, lead_out
+from snnbench.encoders.pole_zero import BURST, GAIN, ORDER, PENALTY, SMOOTHING, filter_of, spectral_factor
 from snnbench.space import Array
 
 WIDTH = 4

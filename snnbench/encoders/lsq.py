@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from snnbench.compiled.edges import LEAD
-from snnbench.compiled.filters import ORDER, filter_of, run_filter
 from snnbench.compiled.lanes import LANES
 from snnbench.encoders import beam, beam_lanes, spectrum
 from snnbench.encoders.base import BURST, REFRACTORY, Encoder, LiveDecoder, Stepper, Train, center, span
+from snnbench.encoders.edges import LEAD
+from snnbench.encoders.pole_zero import ORDER, filter_of, run_filter
 from snnbench.space import Array, Parameter, Population, Range, Space, Values
 
 ANGLES = [f"{letter}{index + 1}" for letter in "ab" for index in range(ORDER)]

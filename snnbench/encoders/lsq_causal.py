@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from snnbench.compiled.filters import polynomial
 from snnbench.compiled.lanes import LANES
 from snnbench.encoders import lsq, predicting
 from snnbench.encoders.base import BURST, DELAY, REFRACTORY, Encoder, LiveDecoder, Stepper, one_channel
+from snnbench.encoders.pole_zero import polynomial
 from snnbench.encoders.predicting import BLOCK, PAST
 from snnbench.space import Array, Parameter, Population, Range, Values
 

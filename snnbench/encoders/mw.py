@@ -3,9 +3,9 @@
 import numpy as np
 
 from snnbench.compiled import kernel
-from snnbench.compiled.staircase import staircase, staircase_score
 from snnbench.encoders import sf
 from snnbench.encoders.base import Encoder, Stepper, Train, span
+from snnbench.encoders.staircase import staircase, staircase_score
 from snnbench.space import Array, Parameter, Population, Range, Values
 
 

@@ -11,17 +11,6 @@ import math
 import numpy as np
 
 from snnbench.compiled import inner, kernel
-from snnbench.compiled.filters import (
-    BURST,
-    ORDER,
-    OWN,
-    PENALTY,
-    REFRACTORY,
-    SMOOTHING,
-    filter_of,
-    run_filter,
-    spectral_factor,
-)
 from snnbench.compiled.lanes import (
     LANES,
     add_product,
@@ -34,6 +23,17 @@ from snnbench.compiled.lanes import (
     rounded,
     spread,
     store,
+)
+from snnbench.encoders.pole_zero import (
+    BURST,
+    ORDER,
+    OWN,
+    PENALTY,
+    REFRACTORY,
+    SMOOTHING,
+    filter_of,
+    run_filter,
+    spectral_factor,
 )
 from snnbench.space import Array
 

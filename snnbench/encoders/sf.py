@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from snnbench.compiled import kernel
-from snnbench.compiled.staircase import staircase_score
 from snnbench.encoders.base import Encoder, LiveDecoder, Stepper, Train, one_channel, span
+from snnbench.encoders.staircase import staircase_score
 from snnbench.space import Array, Parameter, Population, Range, Values
 
 

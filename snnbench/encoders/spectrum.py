@@ -7,7 +7,7 @@ of that level at the others. So the decoder's filter should have the signal's sp
 import numpy as np
 
 from snnbench.compiled import kernel
-from snnbench.compiled.filters import ORDER, polynomial
+from snnbench.encoders.pole_zero import ORDER, polynomial
 from snnbench.space import Array
 
 BANDS = 64

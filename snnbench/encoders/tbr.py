@@ -3,8 +3,8 @@
 import numpy as np
 
 from snnbench.compiled import kernel
-from snnbench.compiled.staircase import staircase, staircase_score
 from snnbench.encoders.base import Encoder, Stepper, Train
+from snnbench.encoders.staircase import staircase, staircase_score
 from snnbench.space import Array, Parameter, Population, Range, Values
 
 

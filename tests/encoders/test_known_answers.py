@@ -4,9 +4,9 @@ from scipy.signal import firwin, freqz, lfilter
 
 import snnbench
 from snnbench.compiled import filters
-from snnbench.compiled.edges import BLOCK, LEAD
 from snnbench.data.signals.synthetic import generate
 from snnbench.encoders import ENCODERS, beam, beam_lanes, lsq
+from snnbench.encoders.edges import BLOCK, LEAD
 from tests.conftest import reference
 
 SIGNAL = generate("sines", 300, 1000, 5)

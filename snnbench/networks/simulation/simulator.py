@@ -112,8 +112,9 @@ class WiredLayer:
 @cache
 def _unwired() -> tuple[Wiring, Hearing]:
     """For a layer that hears no spikes."""
-    connections, shapes = [Connection.dense(0, np.zeros((1, 1)))], [(1, 1, 1)]
-    return wire(connections, shapes), hearing(connections, shapes, [(1,)])._replace(is_direct=False)
+    nothing = np.empty(0, np.uint32)
+    deaf = Hearing(nothing, nothing, np.empty(0, np.float32), nothing, is_direct=True)
+    return wire([Connection.dense(0, np.zeros((1, 1)))], [(1, 1, 1)]), deaf
 
 
 def _joined(parts: list[Array]) -> Array:
