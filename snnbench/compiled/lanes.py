@@ -198,6 +198,20 @@ def tag_bit(_: Any, a: Any, place: Any) -> Any:
 
 
 @intrinsic
+def lane_sum(_: Any, a: Any) -> Any:
+    """Of all lanes, by halves, so that every CPU adds in the same order."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        total = args[0]
+        while (half := total.type.count // 2) >= 1:
+            orders = (ir.VectorType(ir.IntType(32), half)(list(range(own, own + half))) for own in (0, half))
+            total = builder.fadd(*(builder.shuffle_vector(total, total, order) for order in orders))
+        return builder.extract_element(total, ir.IntType(32)(0))
+
+    return a.dtype(a), build
+
+
+@intrinsic
 def first(_: Any, a: Any) -> Any:
     return a.dtype(a), lambda c, builder, s, args: builder.extract_element(args[0], ir.IntType(32)(0))
 

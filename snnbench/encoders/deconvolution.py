@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from snnbench.compiled import kernel
-from snnbench.compiled.lanes import LANES, add_product, aligned, lesser, load, magnitude, spread, store
+from snnbench.compiled import inner, kernel
+from snnbench.compiled.lanes import LANES, lane_sum, load, magnitude, spread, store
 from snnbench.space import Array
 
 # The columns of a candidate. It spikes where misfit <= FACTOR * content - MARGIN.
@@ -42,99 +42,57 @@ def _turn(angle: float) -> complex:
     return complex(math.cos(angle), math.sin(angle))
 
 
+@inner
+def fires(window: Array, taps: Array, factor: float, margin: float, mode: int) -> bool:
+    compared, whole = window[int(mode == TOOLBOX) :], len(taps) // LANES
+    misfits = contents = spread(0.0)
+    for row in range(whole):
+        overs = load(compared, row) - load(taps, row)
+        misfits += magnitude(overs) - overs if mode == SHORTFALL else magnitude(overs)
+        contents += magnitude(load(window, row))
+    misfit, content = lane_sum(misfits), lane_sum(contents)
+    for k in range(whole * LANES, len(taps)):
+        over = compared[k] - taps[k]
+        misfit += abs(over) - over if mode == SHORTFALL else abs(over)
+        content += abs(window[k])
+    return misfit <= factor * content - margin
+
+
+@inner
+def take_off(window: Array, taps: Array) -> None:
+    whole = len(taps) // LANES
+    for row in range(whole):
+        store(window, row, load(window, row) - load(taps, row))
+    for k in range(whole * LANES, len(taps)):
+        window[k] -= taps[k]
+
+
+@inner
+def _sweep(rest: Array, taps: Array, factor: float, margin: float, mode: int, spikes: Array) -> None:
+    for t in range(len(spikes)):
+        if fires(rest[t:], taps, factor, margin, mode):
+            spikes[t] = 1
+            take_off(rest[t:], taps)
+
+
 @kernel
 def sweep(rest: Array, taps: Array, factor: float, margin: float, mode: int) -> Array:
-    """One filter's spikes, as far as its window fits into `rest`, from which it takes them off.
-
-    It adds in the same order as `score_filters`, so that both make the same close calls.
-    """
-    ahead = int(mode == TOOLBOX)
-    spikes = np.zeros(max(len(rest) - len(taps) + 1 - ahead, 0), np.int8)
-    for t in range(len(spikes)):
-        window, compared = rest[t:], rest[t + ahead :]
-        misfit = content = other_misfit = other_content = 0.0
-        for k in range(len(taps)):
-            over = compared[k] - taps[k]
-            misfit, other_misfit = other_misfit, misfit + (abs(over) - over if mode == SHORTFALL else abs(over))
-            content, other_content = other_content, content + abs(window[k])
-        if misfit + other_misfit <= factor * (content + other_content) - margin:
-            spikes[t] = 1
-            for k in range(len(taps)):
-                window[k] -= taps[k]
+    """One filter's spikes, as far as its window fits into `rest`, from which it takes them off."""
+    spikes = np.zeros(max(len(rest) - len(taps) + 1 - int(mode == TOOLBOX), 0), np.int8)
+    _sweep(rest, taps, factor, margin, mode, spikes)
     return spikes
 
 
 @kernel
-def score_filters(shifted: Array, candidates: Array, mode: int) -> Array:
-    """For candidates (count, 5), best sorted by size: squared error, spikes, and least and most misfit / content.
-
-    Each lane of a vector runs one candidate, so the sums need no shuffling between lanes and a spike needs no branch.
-    Taps past the end of a candidate's filter add exact zeros, so its result does not depend on its neighbours. What is
-    left of a sample when the window has passed it is the reconstruction error, so scoring needs no decoding.
-    """
-    toolbox = mode == TOOLBOX
-    length, count = len(shifted), len(candidates)
-    found = np.empty((4, count))
-    longest = int(candidates[:, SIZE].max())
-    room = aligned(3 * (longest + 2), np.float64).reshape(3, longest + 2, LANES)
-    window, taps, inside = room[0], room[1], room[2]
-    scalars = aligned(4, np.float64)
-    zero = spread(0.0)
-    for group in range(0, count, LANES):
-        size = 0
-        taps[:] = 0.0
-        inside[:] = 0.0
-        for lane in range(LANES):
-            row = candidates[min(group + lane, count - 1)]
-            own = int(row[SIZE])
-            size = max(size, own)
-            low_pass(taps[:own, lane], row[CUTOFF], -row[TOTAL])
-            inside[:own, lane] = 1.0
-            scalars[0, lane], scalars[1, lane] = row[FACTOR], row[MARGIN]
-            scalars[2, lane] = 0 if toolbox else 1 - own
-            scalars[3, lane] = length - own - 1 if toolbox else length - 1
-        factor, margin, earliest, latest = load(scalars, 0), load(scalars, 1), load(scalars, 2), load(scalars, 3)
-
-        start = 0 if toolbox else 1 - size
-        for k in range(size + 1):  # the window as it stands one step before the start
-            store(window, k, spread(shifted[min(max(start - 1 + k, 0), length - 1)]))
-        fired = error = total = zero
-        stop = max(int(scalars[3].max()) + 2, 1) if toolbox else length  # one step past the last spike
-        least, negated_most = spread(np.inf), spread(np.inf)
-        for t in range(start, stop):
-            store(window, size + 1, spread(shifted[min(t + size, length - 1)]))
-            # One loop slides the window, takes off the last spike's filter (`taps` is negated) and makes both sums.
-            here = add_product(load(window, 1), fired, load(taps, 1))
-            store(window, 0, here)
-            # Even and odd taps go to sums of their own, so that one addition need not wait for the last.
-            misfit = content = other_misfit = other_content = zero
-            for k in range(size):
-                ahead = add_product(load(window, k + 2), fired, load(taps, k + 2))
-                store(window, k + 1, ahead)
-                over = (ahead if toolbox else here) + load(taps, k)
-                gap = magnitude(over) - over if mode == SHORTFALL else magnitude(over)
-                misfit, other_misfit = other_misfit, add_product(misfit, load(inside, k), gap)
-                content, other_content = other_content, add_product(content, load(inside, k), magnitude(here))
-                here = ahead
-            now = spread(float(t))
-            misfit, content = misfit + other_misfit, content + other_content
-            is_open = (earliest <= now) * (now <= latest)
-            fired = (misfit <= factor * content - margin) * is_open
-            ratio = misfit / content * (is_open / is_open)  # NaN, and so passed over, where no spike may lie
-            least, negated_most = lesser(least, ratio), lesser(negated_most, zero - ratio)
-            total += fired
-            if t >= 0:
-                left = add_product(load(window, 0), fired, load(taps, 0))
-                error += left * left
-
-        for k in range(1, length - stop + 1):
-            error += load(window, k) * load(window, k)
-
-        store(scalars, 0, error)
-        store(scalars, 1, total)
-        store(scalars, 2, least)
-        store(scalars, 3, zero - negated_most)
-        for lane in range(min(LANES, count - group)):
-            for part in range(4):
-                found[part, group + lane] = scalars[part, lane]
-    return found
+def score_filter(shifted: Array, candidate: Array, mode: int) -> tuple[float, int]:
+    """The squared error and the spikes. What the sweep leaves of the signal is the error, so nothing is decoded."""
+    taps = np.empty(int(candidate[SIZE]))
+    low_pass(taps, candidate[CUTOFF], candidate[TOTAL])
+    pad = 0 if mode == TOOLBOX else len(taps) - 1
+    rest = np.empty(len(shifted) + 2 * pad)
+    for t in range(len(rest)):
+        rest[t] = shifted[min(max(t - pad, 0), len(shifted) - 1)]
+    spikes, error = sweep(rest, taps, candidate[FACTOR], candidate[MARGIN], mode), 0.0
+    for t in range(pad, pad + len(shifted)):
+        error += rest[t] ** 2
+    return error, spikes.sum()

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from snnbench.encoders.base import Encoder, Stepper, Train
-from snnbench.encoders.deconvolution import FACTOR, MARGIN, SIZE, TOOLBOX, low_pass, score_filters, sweep
+from snnbench.encoders.deconvolution import FACTOR, MARGIN, SHORTFALL, SIZE, TOOLBOX, low_pass, sweep
+from snnbench.encoders.deconvolution_lanes import score_filters
 from snnbench.space import Array, Parameter, Population, Range, Values, alone
 
 GRID_SIZE = 256  # a batch this large may be a grid's
@@ -73,22 +74,20 @@ class FilterCode:
     def score(self, signal: Array, rate: float, population: Population) -> tuple[Array, Array]:
         candidates, shifted = self._candidates(population, rate), signal - population["offset"][0]
 
-        def scored(rows: Array) -> Array:
-            order, found = rows[:, SIZE].argsort(), np.empty((4, len(rows)))
-            found[:, order] = score_filters(shifted, rows[order], self.mode) if len(rows) else 0
-            return found
+        def scored(rows: Array, with_ratios: bool = False) -> Array:
+            return score_filters(shifted, rows, rows[:, SIZE].argsort(), self.mode, with_ratios)
 
-        is_new = np.ones(len(candidates) + 1, bool)  # where the filter changes
-        if len(candidates) >= GRID_SIZE and not candidates[:, MARGIN].any():
-            is_new[1:-1] = (candidates[1:, :FACTOR] != candidates[:-1, :FACTOR]).any(axis=1)
+        if len(candidates) < GRID_SIZE or candidates[:, MARGIN].any() or self.mode == SHORTFALL:
+            return tuple(scored(candidates)[:2])
+        is_new = np.r_[True, (candidates[1:, :FACTOR] != candidates[:-1, :FACTOR]).any(axis=1), True]  # the filter
         if is_new.all():
             return tuple(scored(candidates)[:2])
         # A grid tries one filter at many factors in a row, and half of them spike never or always. So try the two ends
         # first: any factor on the same side of every misfit / content that an end met gives that end's train.
         factors, found, is_open = candidates[:, FACTOR], np.empty((2, len(candidates))), np.ones(len(candidates), bool)
         for ends in (candidates[is_new[:-1]], candidates[is_new[1:]]):
-            *result, least, most, own = np.vstack([scored(ends), ends[:, FACTOR]])[:, is_new[:-1].cumsum() - 1]
-            is_same = (np.maximum(factors, own) < least * (1 - 1e-12)) | (np.minimum(factors, own) > most * (1 + 1e-12))
+            *result, least, most, own = np.vstack([scored(ends, True), ends[:, FACTOR]])[:, is_new[:-1].cumsum() - 1]
+            is_same = (np.maximum(factors, own) < least) | (np.minimum(factors, own) > most)
             is_same |= factors == own
             found[:, is_same], is_open[is_same] = np.array(result)[:, is_same], False
         found[:, is_open] = scored(candidates[is_open])[:2]

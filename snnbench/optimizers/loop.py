@@ -47,6 +47,13 @@ class Optimum:
         return bool(self.trace)
 
 
+def _costs(losses: Array, breach: Array | float) -> Array:
+    costs = np.minimum(np.maximum(losses, -_SCORE_LIMIT), _SCORE_LIMIT)
+    if isinstance(breach, np.ndarray) or breach:
+        costs = np.where((breach > 0) & ~np.isnan(costs), _BREACH * (1 + breach), costs)
+    return np.fmin(costs, _NAN)
+
+
 def run(problem: Problem, optimizer: Optimizer, settings: Mapping[str, Value], budget: int, seed: int) -> Optimum:
     """Spend exactly `budget` evaluations. A space with nothing to search takes one."""
     space = problem.space
@@ -60,9 +67,8 @@ def run(problem: Problem, optimizer: Optimizer, settings: Mapping[str, Value], b
         if not len(points):
             break
         scores, breach = problem.evaluate(points)
-        costs = (-scores if problem.maximize else scores).clip(-_SCORE_LIMIT, _SCORE_LIMIT)
-        costs = np.where(np.isnan(costs), _NAN, np.where(breach > 0, _BREACH * (1 + breach), costs))
-        for index in np.flatnonzero(costs < best_cost):
+        costs = _costs(-scores if problem.maximize else scores, breach)
+        for index in (costs < best_cost).nonzero()[0]:
             if costs[index] < best_cost:
                 best_cost, best_point, best_score = costs[index], points[index], float(scores[index])
                 if best_cost <= _SCORE_LIMIT:

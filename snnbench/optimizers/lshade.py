@@ -42,7 +42,7 @@ def steps(
         second += second >= np.maximum(own, first)
         mutants = members + f[:, None] * (best - members + members[first] - np.concatenate([members, retired])[second])
         mutants = np.where(space.outside(mutants), (mutants.clip(space.low, space.high) + members) / 2, mutants)
-        trials = binomial_crossover(members, mutants, cr[:, None], rng)
+        trials = np.where(binomial_crossover(members.shape, cr[:, None], rng), mutants, members)
         trial_costs = yield trials
 
         if (won := trial_costs < costs).any():

@@ -16,6 +16,8 @@ from snnbench.summaries.scores import of_results
 
 LEAST_RUNS = 6  # with which one problem alone can name a winner
 
+SCORE_PRECISION = 1e-6  # of the scorers that work in single precision
+
 
 @dataclass(frozen=True)
 class FunctionResult:
@@ -79,6 +81,7 @@ def grid_matches(results: Results) -> list[GridMatch]:
         if not grids:
             continue
         best_of_grid = sign * methods[grids[0]][0].outcome.trace[-1][1]
+        best_of_grid -= SCORE_PRECISION * abs(best_of_grid)
         for record in (record for method in methods if method not in grids for record in methods[method]):
             matching = (count for count, score in record.outcome.trace if sign * score >= best_of_grid)
             spent.setdefault(record.key.method, []).append(next(matching, math.inf))

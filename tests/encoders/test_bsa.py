@@ -7,7 +7,8 @@ from scipy.signal import firwin
 import snnbench
 from snnbench.data.signals.synthetic import generate
 from snnbench.encoders import ENCODERS
-from snnbench.encoders.deconvolution import low_pass
+from snnbench.encoders.deconvolution import ALIGNED, SHORTFALL, TOOLBOX, low_pass, score_filter
+from snnbench.encoders.deconvolution_lanes import score_filters
 from snnbench.space import alone, candidate
 from tests.conftest import reference
 
@@ -85,6 +86,20 @@ def test_a_grid_scores_each_point_as_it_would_alone(name):
     }
     errors, counts = encoder.score(signal, 1000, grid)
     assert 50 < (counts == 0).sum() < 300
-    assert np.array_equal(
-        [errors, counts], np.hstack([encoder.score(signal, 1000, alone(candidate(grid, i))) for i in range(341)])
-    )
+    each = np.hstack([encoder.score(signal, 1000, alone(candidate(grid, i))) for i in range(341)])
+    np.testing.assert_allclose([errors, counts], each, rtol=2e-6)
+
+
+@pytest.mark.parametrize("mode", [ALIGNED, TOOLBOX, SHORTFALL])
+@pytest.mark.parametrize("shape", ["sines", "steps", "event"])
+def test_single_precision_makes_the_calls_of_double_precision(mode, shape):
+    rng, signal = np.random.default_rng(0), generate(shape, 3000, 1000, 0)
+    signal = (signal - signal.min()).round(0 if shape == "steps" else 9)
+    sizes, totals = np.geomspace(1, 300, 320).round(), np.ptp(signal) * 10 ** rng.uniform(-1, 1.5, 320)
+    factors = rng.uniform(0.8, 1.1, 320).round(2) * (mode != SHORTFALL)
+    margins = -rng.choice([0, 0.1], 320) * totals * (mode == SHORTFALL)
+    candidates = np.c_[sizes, rng.uniform(0.005, 0.4, 320), totals, factors, margins]
+    errors, counts = score_filters(signal, candidates, np.arange(320), mode, False)[:2]
+    exact = np.array([score_filter(signal, own, mode) for own in candidates])
+    assert counts.tolist() == exact[:, 1].tolist()
+    np.testing.assert_allclose(errors, exact[:, 0], rtol=1e-4)

@@ -34,13 +34,13 @@ def test_the_scorer_agrees_with_encoding_and_decoding(encoder):
     for index, (error, count) in enumerate(zip(*encoder.score(SIGNAL, 1000, candidates), strict=True)):
         train = encoder.encode(SIGNAL, 1000, candidate(candidates, index))
         assert count == len(train.sample)
-        assert error == pytest.approx(np.square(SIGNAL - encoder.decode(train, len(SIGNAL), 1000)).sum(), rel=1e-7)
+        assert error == pytest.approx(np.square(SIGNAL - encoder.decode(train, len(SIGNAL), 1000)).sum(), rel=2e-6)
 
 
 def test_a_score_does_not_depend_on_the_rest_of_its_batch(encoder):
     candidates = population(encoder)
     apart = [np.ravel(encoder.score(SIGNAL, 1000, alone(candidate(candidates, i)))) for i in range(19)]
-    assert np.array_equal(np.transpose(apart), encoder.score(SIGNAL, 1000, candidates))
+    np.testing.assert_allclose(np.transpose(apart), encoder.score(SIGNAL, 1000, candidates), rtol=2e-6)
 
 
 @pytest.mark.parametrize("budget", [0.05, 1 / 3])

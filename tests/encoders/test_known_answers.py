@@ -3,9 +3,8 @@ import pytest
 from scipy.signal import firwin, freqz, lfilter
 
 import snnbench
-from snnbench.compiled import filters
 from snnbench.data.signals.synthetic import generate
-from snnbench.encoders import ENCODERS, beam, beam_lanes, lsq
+from snnbench.encoders import ENCODERS, beam, beam_lanes, lsq, pole_zero
 from snnbench.encoders.edges import BLOCK, LEAD
 from tests.conftest import reference
 
@@ -58,11 +57,11 @@ def test_pwm_spikes_where_the_sawtooth_crosses():
 @pytest.fixture
 def system():
     rng = np.random.default_rng(0)
-    return filters.polynomial(rng.normal(0, 0.5, 6), 0.7), filters.polynomial(rng.normal(0, 0.8, 6), 1.0)
+    return pole_zero.polynomial(rng.normal(0, 0.5, 6), 0.7), pole_zero.polynomial(rng.normal(0, 0.8, 6), 1.0)
 
 
 def test_the_spectral_factor_has_the_right_power_and_is_stable(system):
-    c = filters.spectral_factor(*system, 0.3)
+    c = pole_zero.spectral_factor(*system, 0.3)
     power_b, power_a, power_c = (np.abs(freqz(terms)[1]) ** 2 for terms in (*system, c))
     np.testing.assert_allclose(power_c, power_b + 0.3 * power_a, rtol=1e-6)
     assert max(np.abs(np.roots(c)).max(), np.abs(np.roots(system[1])).max()) < 1
@@ -70,7 +69,7 @@ def test_the_spectral_factor_has_the_right_power_and_is_stable(system):
 
 def test_the_filter_is_scipys(system):
     x = SIGNAL.copy()
-    filters.run_filter(*system, x, 299, -1, np.zeros(8))
+    pole_zero.run_filter(*system, x, 299, -1, np.zeros(8))
     np.testing.assert_allclose(x, lfilter(*system, SIGNAL[::-1])[::-1])
 
 
@@ -99,7 +98,7 @@ def test_lsq_recovers_the_spikes_that_made_a_signal_across_blocks():
     rng = np.random.default_rng(3)
     truth = np.r_[np.zeros(5), rng.choice([-1, 0, 1], 2 * BLOCK, p=[0.05, 0.9, 0.05]), np.zeros(200)]
     candidate = np.r_[-1, 0.5, np.zeros(10), 2, 0.05, 1, 1, 0, 8]
-    signal = lfilter([2], filters.polynomial(candidate[:6], 1.0), truth)
+    signal = lfilter([2], pole_zero.polynomial(candidate[:6], 1.0), truth)
     assert np.array_equal(beam.find_spikes(signal, candidate)[LEAD:], truth)
 
 

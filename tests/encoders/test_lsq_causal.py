@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 import snnbench
-from snnbench.compiled import filters
-from snnbench.encoders import ENCODERS, lsq, lsq_causal
+from snnbench.encoders import ENCODERS, lsq, lsq_causal, pole_zero
 
 ENCODER = ENCODERS["lsq-causal"]
 SIGNAL = lfilter([1], [1, -1.6, 0.8], np.random.default_rng(0).normal(size=(3000, 3)), axis=0)
@@ -19,10 +18,10 @@ def values_for(signal, **own):
 
 def naive(signal, values):
     """For each sample: predict the future, run it backward through B / C, and try every number of spikes."""
-    b, a = filters.filter_of(lsq_causal.candidates_of(values), 0.998)
+    b, a = pole_zero.filter_of(lsq_causal.candidates_of(values), 0.998)
     penalty, smoothing = values["penalty"], values["smoothing"] * values["penalty"]
-    c = filters.spectral_factor(b, a, smoothing)
-    predictor = filters.polynomial(np.array([values[name] for name in lsq_causal.PREDICTOR]), 1.0)
+    c = pole_zero.spectral_factor(b, a, smoothing)
+    predictor = pole_zero.polynomial(np.array([values[name] for name in lsq_causal.PREDICTOR]), 1.0)
     x, spikes = np.r_[np.full(16, signal[0]), signal] - values["offset"], []
     for t in range(len(signal) - values["delay"]):
         baseline = values["drift"] * values["spread"] * sum(spikes)
@@ -51,7 +50,7 @@ def test_the_spikes_are_those_of_a_naive_encoder(own):
 def test_the_predictor_finds_an_autoregression():
     calibration = ENCODER.calibrate(lfilter([1], [1, -1.6, 0.8], np.random.default_rng(0).normal(size=100_000)))
     angles = [calibration[name] for name in lsq_causal.PREDICTOR]
-    np.testing.assert_allclose(filters.polynomial(np.array(angles), 1.0), [1, -1.6, 0.8, *[0] * 14], atol=0.025)
+    np.testing.assert_allclose(pole_zero.polynomial(np.array(angles), 1.0), [1, -1.6, 0.8, *[0] * 14], atol=0.025)
 
 
 @pytest.fixture(scope="module")

@@ -26,7 +26,7 @@ def test_the_defaults_are_table_2():
 
 
 def test_de_draws_three_distinct_others_evenly(rng):
-    draws = np.array([de.three_others(5, rng)[:, 2] for _ in range(2400)])
+    draws = de.three_others(2400, 5, rng)[:, :, 2]
     triples, counts = np.unique(draws, axis=0, return_counts=True)
     assert set(map(tuple, triples)) == set(itertools.permutations([0, 1, 3, 4], 3))
     assert stats.chisquare(counts).pvalue > 0.001
