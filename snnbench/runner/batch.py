@@ -18,10 +18,17 @@ from snnbench.runner.workers import bundled, local_pool, perform
 def shard_of(runs: list[Run], index: int, count: int) -> list[Run]:
     """Every `count`-th bundle of runs, in an order that does not depend on how the config lists them.
 
-    Shard `count` is shard 0, so that numbering from 0 and from 1 both cover everything.
+    Where there are too few bundles, the largest are halved. Shard `count` is shard 0, so that numbering from 0 and from 1
+    both cover everything.
     """
-    bundles = sorted(bundled(runs), key=lambda bundle: min(run.key for run in bundle))
-    return [run for bundle in bundles[index % count :: count] for run in bundle]
+    bundles = sorted(sorted(run.key for run in bundle) for bundle in bundled(runs))
+    while len(bundles) < min(count, len(runs)):
+        largest = max(map(len, bundles))
+        for bundle in [own for own in bundles if len(own) == largest][: count - len(bundles)]:
+            bundles.append(bundle[1::2])
+            del bundle[1::2]
+    keys = {key for bundle in bundles[index % count :: count] for key in bundle}
+    return [run for run in runs if run.key in keys]
 
 
 class Batch:

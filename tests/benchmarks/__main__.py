@@ -24,6 +24,7 @@ NAMES = [
     "live",
     "optimizers",
     "batches",
+    "release",
     "commands",
     "verdicts",
 ]

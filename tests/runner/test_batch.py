@@ -68,6 +68,14 @@ def test_shards_cover_each_run_once_in_any_order(numbers):
     assert sorted(run.key for part in parts for run in part) == [run.key for run in runs]
 
 
+@pytest.mark.parametrize(("count", "splits_a_shard"), [(2, 5), (10, 1), (15, 1), (70, 1), (100, 1)])
+def test_shards_keep_shared_work_together_but_none_idles(count, splits_a_shard):
+    runs = [Run(Key("p", method, run), None, bundle=run + 1) for run in range(10) for method in "abcdefg"]
+    parts = [shard_of(runs[:: (-1) ** index], index, count) for index in range(count)]
+    assert sorted(run.key for part in parts for run in part) == sorted(run.key for run in runs)
+    assert [len({run.bundle for run in part}) for part in parts if part] == [splits_a_shard] * min(count, 70)
+
+
 @pytest.mark.parametrize(("flags", "message"), [("--shard 4/3", "I/N"), ("--shard 1/3 --force", "delete the others")])
 def test_bad_shards_are_refused(cli, flags, message):
     assert message in cli(SMALL, flags).err
