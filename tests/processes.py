@@ -1,6 +1,7 @@
 """Real snnbench processes, for the tests and the soak that stop them."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -13,6 +14,9 @@ def start(folder, *words, **options):
     command = [sys.executable, "-m", "snnbench", *" ".join(words).split()]
     environment = {name: value for name, value in os.environ.items() if name != "LOKY_MAX_CPU_COUNT"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # a shell's background job would hand on that it ignores it
     return subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True, **pipes, **options)
 
 

@@ -18,8 +18,8 @@ from snnbench.runner.workers import bundled, local_pool, perform
 def shard_of(runs: list[Run], index: int, count: int) -> list[Run]:
     """Every `count`-th bundle of runs, in an order that does not depend on how the config lists them.
 
-    Where there are too few bundles, the largest are halved. Shard `count` is shard 0, so that numbering from 0 and from 1
-    both cover everything.
+    Where there are too few bundles, the largest are halved. Shard `count` is shard 0, so that numbering from 0 and
+    from 1 both cover everything.
     """
     bundles = sorted(sorted(run.key for run in bundle) for bundle in bundled(runs))
     while len(bundles) < min(count, len(runs)):
