@@ -3,7 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["pd", "scipy_stats"]
+__all__ = ["load_all", "pd", "scipy_stats"]
+_MODULES = "pandas", "scipy.stats"
 
 
 class _Deferred:
@@ -16,8 +17,13 @@ class _Deferred:
         return getattr(import_module(self._module), name)
 
 
+def load_all() -> None:
+    for module in _MODULES:
+        import_module(module)
+
+
 if TYPE_CHECKING:
     import pandas as pd
     from scipy import stats as scipy_stats
 else:
-    pd, scipy_stats = _Deferred("pandas"), _Deferred("scipy.stats")
+    pd, scipy_stats = map(_Deferred, _MODULES)

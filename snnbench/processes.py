@@ -1,5 +1,6 @@
 """Worker processes on this machine."""
 
+import gc
 import itertools
 import multiprocessing
 import os
@@ -65,6 +66,7 @@ def _workers(count: int, fork: bool) -> Iterator[ProcessPoolExecutor]:
             raise
         return
     others = multiprocessing.active_children()
+    gc.freeze()  # a sweep would write to every object, and so copy all the memory that is shared
     with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _serve, (os.getpid(),)) as forked:
         try:
             yield forked

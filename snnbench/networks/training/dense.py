@@ -18,39 +18,60 @@ class Parameters:
     """Each layer's weights (outputs, inputs) and bias, as views of one vector that has all weights first."""
 
     def __init__(self, widths: Sequence[int]) -> None:
-        shapes = [(outputs, inputs) for inputs, outputs in itertools.pairwise(widths)]
-        ends = np.cumsum([*map(math.prod, shapes), *widths[1:]])
-        self.all = np.zeros(ends[-1], np.float32)
-        parts = np.split(self.all, ends[:-1])
-        self.weights = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=False)]
-        self.biases = parts[len(shapes) :]
-        self.weight_count = int(ends[len(shapes) - 1])
+        self.widths = np.array(widths)
+        self.weight_count = int(self.widths[:-1] @ self.widths[1:])
+        self.all = np.zeros(self.weight_count + sum(widths[1:]), np.float32)
+        self.weights, self.biases = _parts(self.all, self.widths)
+
+
+@kernel
+def _parts(vector: Array, widths: Array) -> tuple[list[Array], list[Array]]:
+    weights, biases, start = [], [], 0
+    for index in range(len(widths) - 1):
+        inputs, outputs = widths[index], widths[index + 1]
+        weights.append(vector[start : start + outputs * inputs].reshape(outputs, inputs))
+        start += outputs * inputs
+    for outputs in widths[1:]:
+        biases.append(vector[start : start + outputs])
+        start += outputs
+    return weights, biases
 
 
 @kernel
 def _output_errors(logits: Array, y: Array, weights: Array) -> None:
     """The logits become the slopes of the weighted mean log loss."""
+    total = weights.sum()
     for row, own in enumerate(logits):
-        own[:] = np.exp(own - own.max())
-        own /= own.sum()
-        own[y[row]] -= 1
-        own *= weights[row] / weights.sum()
+        top = own.max()
+        for i in range(len(own)):
+            own[i] = np.exp(own[i] - top)
+        odds = own.sum()
+        for i in range(len(own)):
+            own[i] = (own[i] / odds - (i == y[row])) * weights[row] / total
 
 
-def backpropagate(model: Parameters, x: Array, y: Array, weights: Array, slopes: Parameters) -> None:
-    """Fill in the `slopes` of the log loss on one batch."""
+@kernel
+def backpropagate(model: Array, widths: Array, x: Array, y: Array, weights: Array, slopes: Array) -> None:
+    """Fill in the `slopes` of the log loss on one batch. They and the `model` are vectors of `Parameters`."""
+    layers, biases = _parts(model, widths)
+    layer_slopes, bias_slopes = _parts(slopes, widths)
     values = [x]
-    for layer, bias in zip(model.weights, model.biases, strict=True):
-        if len(values) > 1:
-            np.maximum(values[-1], 0, out=values[-1])
-        values.append(values[-1] @ layer.T + bias)
+    for index, bias in enumerate(biases):
+        floor = _f32(0 if index < len(biases) - 1 else -np.inf)
+        values.append(values[-1] @ layers[index].T)
+        for own in values[-1]:
+            for i in range(len(own)):
+                own[i] = max(own[i] + bias[i], floor)
     errors = values.pop()
     _output_errors(errors, y, weights)
-    for index in reversed(range(len(values))):
-        np.matmul(errors.T, values[index], out=slopes.weights[index])
-        np.add.reduce(errors, axis=0, out=slopes.biases[index])
+    for index in range(len(values) - 1, -1, -1):
+        np.dot(errors.T, values[index], layer_slopes[index])
+        np.dot(np.ones(len(x), np.float32), errors, bias_slopes[index])
         if index:
-            errors = (errors @ model.weights[index]) * (values[index] > 0)
+            errors = errors @ layers[index]
+            flat, active = errors.ravel(), values[index].ravel()
+            for i in range(len(flat)):
+                flat[i] *= active[i] > 0
 
 
 @kernel
@@ -98,7 +119,7 @@ def train_dense(
             x = train.x[batch]
             if noise:
                 x += noise * rng.standard_normal(x.shape, np.float32)
-            backpropagate(model, x, train.y[batch], weights[batch], slopes)
+            backpropagate(model.all, model.widths, x, train.y[batch], weights[batch], slopes.all)
             adam_step(model.all, slopes.all, moments, mean.all, model.weight_count, next(steps), *constants)
         network = Network.dense([own.copy() for own in mean.weights], [own.copy() for own in mean.biases])
         return validation.loss(network.logits(validation.x)), network

@@ -7,6 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
+from sklearn import datasets
 
 from snnbench.data.labelled import public
 
@@ -25,6 +26,13 @@ def test_the_public_sets_have_their_published_sizes(data, name, shape, test_rows
     dataset = public.load(name)
     assert (dataset.features.numbers.shape, dataset.test_rows, dataset.counts.tolist()) == (shape, test_rows, counts)
     assert np.isnan(dataset.features.numbers).sum() == (41_951 if name == "secom" else 0)
+
+
+@pytest.mark.parametrize("name", ["wine", "digits"])
+def test_the_bundled_sets_are_those_that_scikit_learn_loads(name):
+    ours, theirs = public.load(name), getattr(datasets, f"load_{name}")()
+    assert np.array_equal(ours.features.numbers, theirs.data)
+    assert (ours.y.tolist(), ours.schema.numeric) == (theirs.target.tolist(), list(theirs.feature_names))
 
 
 @pytest.fixture
