@@ -1,10 +1,10 @@
-"""Libraries that load on first use. Each takes a third of a second or more, and many commands never need them."""
+"""Libraries that load on first use. Together they take a third of a second, and many commands never need them."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["load_all", "pd", "scipy_stats"]
-_MODULES = "pandas", "scipy.stats"
+__all__ = ["load_all", "pd", "special"]
+_MODULES = "pandas", "scipy.special"
 
 
 class _Deferred:
@@ -24,6 +24,6 @@ def load_all() -> None:
 
 if TYPE_CHECKING:
     import pandas as pd
-    from scipy import stats as scipy_stats
+    from scipy import special
 else:
-    pd, scipy_stats = map(_Deferred, _MODULES)
+    pd, special = map(_Deferred, _MODULES)

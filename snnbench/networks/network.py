@@ -173,5 +173,6 @@ def compact(bias: Array) -> Array:
 
 
 def softmax(logits: Array) -> Array:
-    odds = np.exp(logits.astype(float) - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    by_class = logits.T.astype(float, order="C")  # numpy is slow along a short last axis
+    odds = np.exp(by_class - by_class.max(axis=0))
+    return (odds / odds.sum(axis=0)).T

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
 
-from snnbench.deferred import pd, scipy_stats
+from snnbench.deferred import pd
 from snnbench.errors import InputError, listed
 from snnbench.space import Array
 from snnbench.stats import ALPHA, SIGNED_RANK
 from snnbench.stats.by_problem import ByProblem
 from snnbench.stats.shared_rows import FixedRows, Resampled, SharedRows, Untestable
-from snnbench.stats.significance import friedman, holm, merge_ties, rank_sum, signed_rank
+from snnbench.stats.significance import friedman, holm, merge_ties, rank_sum, ranks_of, signed_rank
 from snnbench.stats.summary import Summary, summarize
 
 MOST_METHODS = 200
@@ -128,7 +128,7 @@ def compare(
     table, kind, gaps = _blocks(scores, methods)
     values = merge_ties(table.to_numpy(float))
     merits = values if maximize else -values
-    ranks = dict(zip(methods, scipy_stats.rankdata(-merits, axis=1).mean(axis=0).tolist(), strict=True))
+    ranks = dict(zip(methods, ranks_of(-merits).mean(axis=0).tolist(), strict=True))
     ranks = dict(sorted(ranks.items(), key=lambda item: item[1]))
     overall = Friedman(*friedman(merits)) if len(methods) > 2 else None
     by_method = dict(zip(methods, merits.T, strict=True))

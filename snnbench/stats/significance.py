@@ -1,10 +1,13 @@
-"""Tests, all two-sided, that give "no difference" where scipy would give NaN or be fooled by rounding."""
+"""Tests, all two-sided, that give "no difference" where scipy would give NaN or be fooled by rounding.
+
+They do without `scipy.stats`, which takes longer to import than most comparisons take in all.
+"""
 
 from functools import lru_cache
 
 import numpy as np
 
-from snnbench.deferred import scipy_stats as stats
+from snnbench.deferred import pd, special
 from snnbench.space import Array
 
 MOST_WORK = 6e8  # additions that an exact p may take: enough for a thousand pairs
@@ -24,12 +27,19 @@ def merge_ties(values: Array, sizes: Array | None = None) -> Array:
     return merged.reshape(values.shape)
 
 
+def ranks_of(values: Array) -> Array:
+    """From 1, along the last axis. Ties share their mean rank."""
+    return pd.DataFrame(values.T).rank().to_numpy().T.reshape(values.shape)
+
+
 def friedman(scores: Array) -> tuple[float, float]:
     """The statistic and p for scores (blocks, methods), with three methods or more."""
     if (scores == scores[:, :1]).all():
         return 0.0, 1.0
-    result = stats.friedmanchisquare(*stats.rankdata(scores, axis=1).T)
-    return float(result.statistic), float(result.pvalue)
+    methods = scores.shape[1]
+    centered = ranks_of(scores) - (methods + 1) / 2
+    statistic = (methods - 1) * np.square(centered.sum(axis=0)).sum() / np.square(centered).sum()
+    return float(statistic), float(special.chdtrc(methods - 1, statistic))
 
 
 def sign_flip(differences: Array) -> float:
@@ -44,7 +54,7 @@ def sign_flip(differences: Array) -> float:
     sizes, total = np.abs(differences), abs(int(differences.sum()))
     rarer_side = (int(sizes.sum()) - total) // 2
     if len(sizes) * rarer_side > MOST_WORK:
-        return min(2 * float(stats.norm.sf((total - 1) / np.sqrt(np.square(sizes.astype(float)).sum()))), 1.0)
+        return min(2 * float(special.ndtr((1 - total) / np.sqrt(np.square(sizes.astype(float)).sum()))), 1.0)
     return min(2 * _chance_of_at_most(tuple(np.sort(sizes).tolist()), rarer_side), 1.0)
 
 
@@ -70,7 +80,7 @@ def corrected_t(differences: Array, test_over_train: float, resolution: float = 
     if runs < 2 or not differences.any() or not np.isfinite(differences).all():
         return 1.0
     variance = max(differences.var(ddof=1), (resolution / 2) ** 2) * (1 / runs + test_over_train)
-    return float(2 * stats.t.sf(abs(differences.mean()) / np.sqrt(variance), runs - 1)) if variance else 0.0
+    return float(2 * special.stdtr(runs - 1, -abs(differences.mean()) / np.sqrt(variance))) if variance else 0.0
 
 
 def signed_rank(a: Array, b: Array) -> tuple[float, float]:
@@ -78,7 +88,7 @@ def signed_rank(a: Array, b: Array) -> tuple[float, float]:
     a, b = a[a != b], b[a != b]
     if not len(a):
         return 1.0, 0.0
-    ranks = np.sign(a - b) * stats.rankdata(merge_ties(np.abs(a - b), np.maximum(np.abs(a), np.abs(b))))
+    ranks = np.sign(a - b) * ranks_of(merge_ties(np.abs(a - b), np.maximum(np.abs(a), np.abs(b))))
     return sign_flip(np.rint(2 * ranks).astype(int)), float(ranks.sum() / np.abs(ranks).sum())
 
 
@@ -86,8 +96,10 @@ def rank_sum(a: Array, b: Array) -> tuple[float, float]:
     """Wilcoxon's p for unpaired samples as the BSA paper computes it, and the chance that `a` is higher (A12)."""
     if (a == a[0]).all() and (b == a[0]).all():
         return 1.0, 0.5
-    result = stats.mannwhitneyu(a, b, method="asymptotic", use_continuity=True)
-    return float(result.pvalue), float(result.statistic / (len(a) * len(b)))
+    pairs, count = len(a) * len(b), len(a) + len(b)
+    centered = ranks_of(np.concatenate([a, b])) - (count + 1) / 2
+    lead, spread = centered[: len(a)].sum(), np.sqrt(pairs * np.square(centered).sum() / (count * (count - 1)))
+    return min(2 * float(special.ndtr((0.5 - abs(lead)) / spread)), 1.0), float(0.5 + lead / pairs)
 
 
 def holm(p_values: list[float]) -> list[float]:

@@ -8,13 +8,24 @@ from scipy import stats
 
 from snnbench import compare_methods
 from snnbench.stats import significance
-from snnbench.stats.significance import corrected_t, sign_flip, signed_rank
+from snnbench.stats.significance import corrected_t, friedman, rank_sum, sign_flip, signed_rank
 
 
 @given(st.lists(st.integers(-9, 9), max_size=10))
 def test_sign_flip_counts_what_enumeration_counts(differences):
     sums = [abs(np.dot(signs, differences)) for signs in itertools.product([1, -1], repeat=len(differences))]
     assert sign_flip(np.array(differences, int)) == pytest.approx(np.mean(np.array(sums) >= abs(sum(differences))))
+
+
+@pytest.mark.parametrize("levels", [2, 5, 10_000])
+@pytest.mark.parametrize("shape", [(3, 3), (10, 4), (200, 7)])
+def test_friedman_and_the_rank_sum_test_are_scipys_with_ties_and_infinities(levels, shape):
+    scores = np.random.default_rng(0).integers(levels, size=shape).astype(float)
+    scores[0, :2] = np.inf, -np.inf
+    assert friedman(scores) == pytest.approx(tuple(stats.friedmanchisquare(*stats.rankdata(scores, axis=1).T)))
+    a, b = scores[:, 0], scores[1:, 1]
+    theirs = stats.mannwhitneyu(a, b, method="asymptotic")
+    assert rank_sum(a, b) == pytest.approx((theirs.pvalue, theirs.statistic / (len(a) * len(b))))
 
 
 def test_twelve_equal_wins_against_four_name_no_winner():

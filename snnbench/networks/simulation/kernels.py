@@ -9,6 +9,7 @@ from snnbench.compiled import inner, kernel
 from snnbench.compiled.lanes import (
     aligned,
     bits,
+    count_set,
     flags_of,
     greater,
     load,
@@ -65,6 +66,17 @@ def count_spikes(spikes: Array) -> Array:
                     total += flags_of(spikes[row, step, v])
                 store(counts, row * vectors + v, total)
     return counts
+
+
+@kernel
+def count_all(words: Array, planes: tuple[int, ...]) -> int:
+    """The spikes of either sign in (rows, steps, planes, words), where a bit stands for its plane's number."""
+    total = 0
+    for step in words.reshape(-1, len(planes), words.shape[3]):
+        for plane, spikes in enumerate(planes):
+            for word in step[plane]:
+                total += abs(spikes) * count_set(word)
+    return total
 
 
 @kernel

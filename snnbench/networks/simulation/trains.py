@@ -43,8 +43,7 @@ class Train:
 
     def count(self) -> int:
         """The spikes of either sign in all rows."""
-        by_plane = np.bitwise_count(self.bits.view(np.uint64)).sum(axis=(0, 1, 3), dtype=np.int64)
-        return int(np.abs(self.planes) @ by_plane)
+        return int(kernels.count_all(self.bits.view(np.uint64), self.planes))
 
     def raster(self) -> Array:
         """The signed spikes, (rows, steps, height, width, channels)."""
