@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from snnbench.data.tables.reading import read_table
 from snnbench.data.tables.table import AS_FOUND, Table, TableOptions, table_of, words_of
@@ -15,13 +14,11 @@ from snnbench.deferred import pd
 from snnbench.errors import InputError, listed, located, say_read
 from snnbench.runner.manifest import Manifest
 from snnbench.runner.results import Results
+from snnbench.stats.by_problem import by_problem
+from snnbench.stats.comparison import Comparison, compare, complete_settings
 from snnbench.stats.direction import higher_is_better
+from snnbench.stats.shared_rows import SharedRows, Untestable
 from snnbench.summaries.score_tables import read_score_table
-
-if TYPE_CHECKING:
-    from snnbench.stats.comparison import Comparison
-    from snnbench.stats.shared_rows import SharedRows
-
 
 MOST_TABULATED = 500  # problems
 
@@ -46,21 +43,16 @@ class Scores:
     notes: tuple[str, ...] = ()
 
     def compare(self) -> Comparison:
-        from snnbench.stats.comparison import compare, complete_settings  # scipy.stats is slow to import
-
         if self.maximize is None:
             raise InputError(f"is a higher or a lower {self.metric} better? Say which with --maximize or --minimize.")
         frame, notes = complete_settings(self.frame)
         comparison = compare(frame, self.metric, self.maximize, (*self.notes, *notes), self._shared_rows(frame))
         if not 1 < frame["problem"].nunique() <= MOST_TABULATED:
             return comparison
-        from snnbench.stats.by_problem import by_problem
-
         leader = next(iter(comparison.mean_ranks))
         return replace(comparison, by_problem=by_problem(frame, leader, self.maximize, self._shared_rows))
 
     def _shared_rows(self, frame: pd.DataFrame) -> SharedRows | None:
-        from snnbench.stats.shared_rows import Untestable
         from snnbench.summaries.answers import shared_rows
 
         if "test_file" not in frame or frame["problem"].nunique() > 1:
