@@ -49,8 +49,12 @@ def _serve(parent: int) -> None:
 
 
 def _do(parcel: bytes) -> tuple[float, list[Any]]:
-    started = time.perf_counter()
-    results = [job() for job in pickle.loads(parcel)]  # from our own parent, never from a file
+    """The seconds taken, and the results. It stops early if the jobs turn out to be slow, so that others can help."""
+    started, results = time.perf_counter(), []
+    for job in pickle.loads(parcel):  # from our own parent, never from a file
+        results.append(job())
+        if time.perf_counter() - started > 4 * PARCEL_SECONDS:
+            break
     return time.perf_counter() - started, results
 
 
@@ -73,6 +77,7 @@ def _workers(count: int, fork: bool) -> Iterator[ProcessPoolExecutor]:
         except BaseException:
             for worker in set(multiprocessing.active_children()).difference(others):
                 worker.kill()
+            forked._result_queue._writer.close()  # type: ignore[attr-defined]  # or half a result is awaited for ever
             raise
 
 
@@ -84,18 +89,19 @@ def spread(
     `meanwhile` is called here once the workers are busy.
     """
     waiting, size = iter(jobs), 1
-    running: set[Future[tuple[float, list[T]]]] = set()
+    running: dict[Future[tuple[float, list[T]]], list[Callable[[], T]]] = {}
     with _workers(count, fork) as workers:
         while True:
             while len(running) < 2 * count and (parcel := list(itertools.islice(waiting, size))):
-                running.add(workers.submit(_do, cloudpickle.dumps(parcel)))
+                running[workers.submit(_do, cloudpickle.dumps(parcel))] = parcel
             if not running:
                 return
             if meanwhile:
                 meanwhile()
                 meanwhile = None
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            for future in done:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
                 seconds, results = future.result()
+                if left := running.pop(future)[len(results) :]:
+                    waiting = itertools.chain(left, waiting)
                 size = min(int(PARCEL_SECONDS * len(results) / max(seconds, 1e-6)) + 1, 2 * size)
                 yield from results

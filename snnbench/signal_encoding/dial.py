@@ -10,6 +10,7 @@ from snnbench.signal_encoding.scorer import Scorer
 from snnbench.space import Array, Range, Values, alone
 
 STIFFNESS = 10  # dB for a squared excess
+SLOPE = 4  # dB for e times the spikes; less at a low SNR
 PASSES = 12
 CLOSE = 0.008  # an excess that is as good as none
 # Over all passes. Short signals are cheap and erratic, so they get more, and the luckiest counts.
@@ -37,7 +38,9 @@ class Merit:
             excess = np.maximum(excess, -self._price / (2 * STIFFNESS))  # a budget need not be used up
             merit = fidelity.score - self._price * excess
         else:
-            merit = fidelity.snr - self._price * np.log(np.maximum(fidelity.afr, 1e-9))
+            # The reward for few spikes has no bound, so silence would win if it were paid to any candidate.
+            afr = np.where(fidelity.snr < self._goal.min_snr / 2, 1, np.maximum(fidelity.afr, 1e-9))
+            merit = SLOPE * excess - self._price * np.log(afr)
         merit = merit - STIFFNESS * np.square(excess)
         return np.nan_to_num(merit, nan=-1e9, posinf=1e9, neginf=-1e9)
 
@@ -80,4 +83,4 @@ def _excess(fidelity: Fidelity, goal: Goal) -> Array:
     """In units that the dial's logarithm moves about one for one."""
     if goal.min_snr is None:
         return np.log(np.maximum(fidelity.afr, 1e-9) / (goal.max_afr or 1))
-    return np.nan_to_num(fidelity.snr - goal.min_snr, nan=-30).clip(-30, 30) / 4
+    return np.nan_to_num(fidelity.snr - goal.min_snr, nan=-30).clip(-30, 30) / np.clip(goal.min_snr / 2, 0.25, SLOPE)

@@ -20,6 +20,7 @@ START_WIDTH = 0.025  # of each range, on either side of an encoder's best guess
 RACE = 4000  # evaluations from which on a search first tries several starts, since filters have local optima
 RACERS = 4
 FINALISTS = 24
+SNR_ERROR = 1.0  # dB
 POLISH = 128  # evaluations after a guess that is known to be close, on a long signal
 
 
@@ -94,8 +95,21 @@ def fit(
 
     excerpts = _excerpts(whole)
     found = fitted_on(excerpts)
-    were_misleading = np.any(goal.judge(found.fidelity)[1]) and excerpts.size < whole.size and not encoder.dial
-    return fitted_on(whole) if were_misleading else found
+    if excerpts.size == whole.size or not _were_misleading(excerpts, found, goal):
+        return found
+    fits = found, fitted_on(whole)
+    return fits[goal.ranking(Fidelity.joined(one.fidelity for one in fits))[0]]
+
+
+def _were_misleading(excerpts: Scorer, found: Fit, goal: Goal) -> bool:
+    """A dial makes up for any error in the rate, but only for a small one in the SNR."""
+    is_short = bool(np.any(goal.judge(found.fidelity)[1]))
+    if not found.encoder.dial:
+        return is_short
+    if goal.min_snr is None:
+        return False
+    snr, seen = found.fidelity.snr[0], excerpts(alone(found.values)).snr[0]
+    return bool(abs(seen - snr) > SNR_ERROR or (is_short and snr > goal.min_snr - SNR_ERROR))
 
 
 def _excerpts(whole: Scorer) -> Scorer:
@@ -159,12 +173,18 @@ def _guesses(scorer: Scorer, whole: Scorer, space: Space, goal: Goal, budget: in
     """The encoder's points to start from, within a third of the budget."""
     guess, loudest = scorer.encoder.guess, scorer.signals[-1]
     assert guess
+
+    def points(afr: float | None, error: float | None) -> Array:
+        guesses = space.point(guess(loudest, afr, error)).clip(space.low, space.high)
+        return guesses[:: math.ceil(len(guesses) / max(budget // 3, 1))]
+
     if goal.min_snr is None:
-        population = guess(loudest, goal.max_afr, None)
-    else:
-        population = guess(loudest, None, whole.signals[-1].var() * 10 ** (-goal.min_snr / 10))
-    guesses = space.point(population).clip(space.low, space.high)
-    return guesses[:: math.ceil(len(guesses) / max(budget // 3, 1))]
+        return points(goal.max_afr, None)
+    for snr in goal.min_snr + np.arange(0, 24, 6):  # the guesses for a very low one may never spike
+        guesses = points(None, whole.signals[-1].var() * 10 ** (-snr / 10))
+        if np.mean(scorer(space.population(guesses[::9])).afr > 0) >= 0.5:
+            break
+    return guesses
 
 
 def _finals(

@@ -78,7 +78,8 @@ class Goal:
 
     def require(self, snr: float, afr: float) -> None:
         if self.min_snr is not None and not snr >= self.min_snr:
-            raise RunError(f"the best SNR found is {snr:.2f} dB, below {self.min_snr:g}. Lower --min-snr.")
+            found = f"the best SNR found is {np.floor(100 * snr) / 100:.2f} dB, below {self.min_snr:g}"
+            raise RunError(f"{found}. Lower --min-snr, or let lsq fire several spikes in a sample with --burst.")
         if self.max_afr is not None and afr > self.max_afr:
             remedy = "Raise --max-afr or --max-rate" + ("." if self.min_snr is None else ", or lower --min-snr.")
             raise RunError(

@@ -3,14 +3,24 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
+import numpy as np
+
 from snnbench.data.signals.channel import Channel
 from snnbench.runner.plan import Outcome, seed_for
 from snnbench.signal_encoding.fit import Fit, fit
 from snnbench.signal_encoding.goal import Fidelity, Goal
 from snnbench.signal_encoding.outcome import encode_channel
 from snnbench.signal_encoding.settings import EncoderChoice, TuningSettings
+from snnbench.space import Array
 
 GLIMPSE = 48  # evaluations that show whether a rival of lsq or lsq-causal is worth a whole search
+
+
+def _is_stepped(signal: Array) -> bool:
+    """Whether it mostly rests or moves by one amount. `sf` can then be exact, in too narrow a range for a glimpse."""
+    steps = np.abs(np.diff(signal))
+    moves = steps[steps > 0]
+    return not len(moves) or bool((np.abs(moves / np.median(moves) - 1) > 0.01).sum() < 0.2 * len(steps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +45,7 @@ class Selection:
         fits: list[Fit] = []
         for encoder, given in self.tuning.candidates(self.choice):
             search = partial(fit, encoder, signals, rate, given, self.goal, seed=seed)
-            may_lose = fits and fits[0].encoder.guess and not effort.evaluations
+            may_lose = fits and fits[0].encoder.guess and not effort.evaluations and not _is_stepped(signals[0])
             glimpse = search(replace(effort, evaluations=GLIMPSE)) if may_lose else None
             is_beaten = glimpse and self.goal.is_far_behind(glimpse.fidelity, fits[0].fidelity)
             fits.append(glimpse if glimpse and is_beaten else search(effort))

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import snnbench
 from snnbench.data.signals import artefacts
@@ -26,6 +27,26 @@ def test_the_default_beats_the_papers_encoder(budget, gain):
 def test_a_staircase_goes_to_the_encoder_that_suits_it():
     stairs = np.cumsum(np.random.default_rng(0).choice([-1.0, 0, 1], 500, p=[0.1, 0.8, 0.1]))
     assert metric(snnbench.encode(stairs))[0] > 25
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_counter_is_encoded_exactly(seed):
+    assert metric(snnbench.encode(np.arange(1500) // 30, seed=seed))[0] > 200
+
+
+@pytest.mark.parametrize("encoder", ["lsq", "lsq-causal"])
+@pytest.mark.parametrize("wander", [0, 0.3])
+def test_a_lower_snr_takes_no_more_spikes_on_a_long_recording(encoder, wander):
+    noise = np.random.default_rng(1).normal(size=(2, 20_000))
+    signal = lfilter([1], [1, -0.95], noise[0]) + wander * noise[1].cumsum() / 3
+    found = [snnbench.encode(signal, min_snr=snr, encoder=encoder) for snr in (1, 3, 6, 10)]
+    assert (np.diff([metric(own, "afr")[0] for own in found]) >= 0).all()
+
+
+@pytest.mark.parametrize(("channel", "most"), [("Fc1", 0.03), ("Cz", 0.03), ("Fp1", 0.01)])
+def test_a_low_snr_on_eeg_does_not_end_in_silence(data, channel, most):
+    found = snnbench.encode(data / "eeg_eegmmidb/S001R01.edf", channel=channel, min_snr=6, encoder="lsq")
+    assert metric(found, "afr")[0] < most
 
 
 @pytest.mark.parametrize("encoder", ["auto", "sf"])

@@ -27,7 +27,7 @@ from snnbench.networks.simulation.firing import (
     set_to_rest,
     spike_response,
 )
-from snnbench.networks.simulation.wiring import Hearing, Wiring
+from snnbench.networks.simulation.wiring import PADDING, Hearing, Wiring
 from snnbench.space import Array
 
 _f32 = np.float32
@@ -161,6 +161,8 @@ def _run_rows(
     rows, steps, heard = incoming.shape
     state, summed, silence = room[:4], room[4], room[5]
     worths, active, words = scratch
+    for v in range(len(silence)):
+        store(silence, v, load(base[0], v) * (load(base[0], v) < spread(_f32(PADDING / 2))))
     for row in range(rows):
         set_to_rest(neuron, state)
         constant = base[min(row, len(base) - 1)]

@@ -14,6 +14,7 @@ from snnbench.compiled.lanes import aligned
 from snnbench.networks.connections import Connection, Shape, Window
 from snnbench.space import Array
 
+PADDING = -1e30  # the current of a slot that holds no neuron, so that it never fires
 WIDTH = 16  # float32 in a vector
 WORD = 64  # neurons in a word of spike bits
 
@@ -64,7 +65,7 @@ def in_slots(values: Array | float, shape: Shape, rows: tuple[int, ...] = (), dt
 
 def bias_vectors(bias: Array, shape: Shape) -> Array:
     vectors = aligned(slot_count(shape) // WIDTH, np.float32)
-    vectors[:] = -1e30  # so that the padding never fires
+    vectors[:] = PADDING
     as_map(vectors.ravel(), shape)[...] = bias
     return vectors
 

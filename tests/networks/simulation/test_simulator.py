@@ -39,6 +39,7 @@ NEURONS = {
     "dynamic": Neuron(leak=0.5, adaptation=0.5, adaptation_decay=0.5),
     "hard dynamic": Neuron(hard_reset=True, adaptation=0.25, adaptation_decay=1),
     "srm": Neuron(threshold=1.37, leak=0.8, tau=2.0, delay=1, start=0.3),
+    "primed srm": Neuron(threshold=1.37, leak=1.0, tau=2.0, delay=1, start=1.0),
     "hard dynamic srm": Neuron(
         threshold=1.37, leak=0.8, tau=1.5, hard_reset=True, adaptation=0.3, adaptation_decay=0.6
     ),

@@ -1,0 +1,31 @@
+"""In a process of its own, since one with threads must not fork."""
+
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux only")
+
+
+def printed(script):
+    command = [sys.executable, "-c", f"import os, time\nfrom snnbench.processes import spread\n{script}"]
+    return subprocess.run(command, capture_output=True, text=True, timeout=100, check=True).stdout.strip()
+
+
+def test_workers_that_are_stopped_while_they_write_a_result_do_not_hang():
+    script = """
+for _ in range(10):
+    results = spread([lambda: bytes(2**22)] * 1000, 2, fork=True)
+    next(results)
+    time.sleep(0.003)
+    results.close()
+print("stopped")"""
+    assert printed(script) == "stopped"
+
+
+def test_slow_jobs_after_quick_ones_are_handed_back_and_each_is_done_once():
+    script = """
+jobs = [lambda n=n: time.sleep(0.25 * (n in (200, 201, 202))) or n for n in range(400)]
+print(sorted(spread(jobs, 2, fork=True)) == list(range(400)))"""
+    assert printed(script) == "True"
