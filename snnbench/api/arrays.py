@@ -11,7 +11,9 @@ from snnbench.config.preparation import RecordingKeys
 from snnbench.config.tables import TableKeys
 from snnbench.data.labelled.trials import trials_of
 from snnbench.data.signals.channel import Channel, channels_of
+from snnbench.data.signals.from_tables import recording_in
 from snnbench.data.signals.recording import ReadOptions, Recording
+from snnbench.data.tables.table import table_of
 from snnbench.errors import InputError
 from snnbench.files import Data
 from snnbench.space import Array
@@ -37,6 +39,9 @@ def channels_in_memory(
     signal: ArrayLike | Sequence[ArrayLike], labels: ArrayLike | None, names: Sequence[str] | None, options: ReadOptions
 ) -> tuple[list[Channel], bool]:
     """The channels as an encoder gets them, and whether the signal or the trials came without that dimension."""
+    if hasattr(signal, "columns") and labels is None and names is None:
+        recording = recording_in(table_of(signal), options)
+        return recording.selected(options).inputs(options.preparation), False
     if (series := _as_trials(signal, labels is not None, names is not None)) is None:
         array = np.asarray(signal)
         channels = channels_of(array)

@@ -15,7 +15,7 @@ from snnbench.experiments.encode import EncodeSettings, plan_channels
 from snnbench.signal_encoding.earlier import earlier_preparation
 from snnbench.signal_encoding.outcome import encoding_of
 from snnbench.signal_encoding.sources import Signals, SignalSource, open_signals
-from snnbench.signal_encoding.spike_file import Encoding
+from snnbench.signal_encoding.spike_file import Encoding, opened
 from snnbench.space import Array
 
 
@@ -40,7 +40,7 @@ def encode(
 
     Args:
         signal: (samples,) or (samples, channels). Or trials: an array (trials, samples, channels), or a list of
-            signals, which may differ in length. Or a path, as the command takes it.
+            signals, which may differ in length. Or a DataFrame or a path, read as the command reads it.
         rate: The sampling rate in Hz. Without it, cutoffs are in cycles per sample.
         labels: One for each trial. With them, a matrix is (trials, samples).
         encoder: Its name, as `snnbench list encoders` shows it. By default the best of the promising ones.
@@ -53,7 +53,7 @@ def encode(
         names: One for each channel. By default 0, 1, 2 and so on.
         seed: Of the search.
         jobs: Worker processes; None for one on each core.
-        settings: Further keys of the command's config, such as `delay`, `burst`, `max_rate` or `band="1:40"`.
+        settings: Further keys of the command's config, such as `channels`, `delay`, `burst` or `band="1:40"`.
 
     Returns:
         The spikes, with each channel's parameters and metrics. A channel's trials share its parameters.
@@ -64,6 +64,8 @@ def encode(
         True
     """
     refuse_keys(settings, "command", "out", "sweep")
+    if "channels" in settings:  # as a config spells it
+        settings["channel"] = settings.pop("channels")
     source = {key: settings.pop(key) for key in RECORDING_KEYS if key in settings} | {"rate": checked_rate(rate)}
     method = {"name": encoder, **{name: as_entry(value) for name, value in (parameters or {}).items()}}
     given = {
@@ -75,8 +77,7 @@ def encode(
         "seed": seed,
     }
     config = validate(EncodeSettings, given | settings)
-    if isinstance(parameters_from, str | Path):
-        parameters_from = Encoding.load(parameters_from)
+    parameters_from = opened(parameters_from) if parameters_from else None
     earlier = earlier_preparation(parameters_from) if parameters_from else UNPREPARED
     if isinstance(signal, str | Path):
         if labels is not None or names is not None:
@@ -92,11 +93,11 @@ def encode(
     return encoding_of(run_plan(plan_channels(config, signals, parameters_from), jobs), is_vector)
 
 
-def decode(spikes: Encoding) -> Array:
+def decode(spikes: Encoding | str | Path) -> Array:
     """Rebuild a signal from its spikes.
 
     Args:
-        spikes: What `encode` or `Encoding.load` gave.
+        spikes: What `encode` gave, or its file.
 
     Returns:
         The signal, in the shape that `encode` was given.
@@ -105,4 +106,4 @@ def decode(spikes: Encoding) -> Array:
         >>> snnbench.decode(spikes).shape
         (200, 2)
     """
-    return spikes.decode()
+    return opened(spikes).decode()

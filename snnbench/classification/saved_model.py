@@ -63,6 +63,9 @@ class SavedModel(ABC):
     @abstractmethod
     def read(self, path: Path, options: ReadOptions) -> NewRows: ...
 
+    def _opened(self, rows: Any) -> Any:
+        return self.read(Path(rows), ReadOptions()).rows if isinstance(rows, str | Path) else rows
+
     @abstractmethod
     def parts(self) -> tuple[Data, dict[str, Array]]:
         """All but the method and the classes, as JSON and as plain arrays."""

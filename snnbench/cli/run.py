@@ -14,7 +14,7 @@ from snnbench.cli.flags import Flags, OutputFlags, RunFlags
 from snnbench.cli.output import present, publish_report
 from snnbench.cli.overrides import request
 from snnbench.cli.progress import say_compiling, tracked
-from snnbench.errors import InputError, InputWarning, RunError
+from snnbench.errors import InputError, InputWarning, RunError, counted
 from snnbench.experiments.commands import command_named
 from snnbench.files import digest, strict_json
 from snnbench.report import figures, terminal
@@ -58,7 +58,8 @@ def run_experiment(command: str | None, source: str, output: OutputFlags, flags:
     if shard and output.json:
         print(strict_json({"folder": str(folder), "runs": len(batch.runs), "done": len(batch.done)}), end="")
     elif shard and not output.quiet:
-        print(f"Shard {flags.shard}: {len(batch.done)} runs are in {folder}. Drop --shard to gather them.")
+        done = counted(len(batch.done), "run")
+        print(f"Shard {flags.shard} has done its {done} in {folder}. Drop --shard to gather them.")
     return batch
 
 
@@ -87,9 +88,9 @@ def _warm_up(command: str) -> None:
 def raise_failures(batch: Batch, failures: list[Failure]) -> None:
     if failures:
         causes = "".join(f"\n  {f.key.problem}, {f.key.method}, run {f.key.run}: {f.cause}" for f in failures[:20])
+        kept = f" The others are kept in {batch.folder.path}, and the same command tries these again."
         raise RunError(
-            f"{len(failures)} of {len(batch.runs)} runs failed. The others are kept in {batch.folder.path}, and the "
-            f"same command tries these again.{causes}"
+            f"{len(failures)} of {counted(len(batch.runs), 'run')} failed.{kept if batch.done else ''}{causes}"
         )
 
 

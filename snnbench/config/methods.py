@@ -14,8 +14,8 @@ from snnbench.space import Range, Space, Value, settle
 
 
 class RangeConfig(Section):
-    min: float
-    max: float
+    min: float = Field(description="the lower end")
+    max: float = Field(description="the upper end")
     step: float | None = Field(None, description="matters to the grid only")
     log: bool = Field(False, description="search on a logarithmic scale")
 

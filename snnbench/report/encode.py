@@ -1,5 +1,6 @@
 """The report of `encode`."""
 
+import math
 import re
 from functools import partial
 
@@ -80,6 +81,9 @@ def _notes(summary: EncodeSummary) -> list[str]:
     by_spikes = summary.goal.min_snr is not None
     why = "it reached the SNR with the fewest spikes" if by_spikes else "it did best within the budget"
     for choice in summary.choices:
-        figures = ", ".join(f"{name} {snr:.2f} dB at {afr:.3f}" for name, (snr, afr) in choice.medians.items())
+        figures = ", ".join(
+            f"{name} {snr:.2f} dB at {afr:.3f}{' (too low)' if snr < (summary.goal.min_snr or -math.inf) else ''}"
+            for name, (snr, afr) in choice.medians.items()
+        )
         notes.append(f"auto chose {choice.encoder} for {counted(choice.channels, 'channel')}, as {why}: {figures}.")
     return notes + signal_notes(summary.remarks)

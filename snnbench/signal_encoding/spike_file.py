@@ -223,6 +223,10 @@ class Encoding:
                 raise InputError(f"the spike file is damaged ({error}).") from None
 
 
+def opened(spikes: Encoding | str | Path) -> Encoding:
+    return spikes if isinstance(spikes, Encoding) else Encoding.load(spikes)
+
+
 def _entry(channel: EncodedChannel) -> Data:
     facts = ["name", "encoder", "rate", "length", "unit", "start", "clipped"]
     entry = {fact: getattr(channel, fact) for fact in facts + ([] if channel.trial is None else ["trial", "label"])}

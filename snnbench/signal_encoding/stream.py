@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,7 @@ from snnbench.encoders import ENCODERS
 from snnbench.encoders.base import Stepper, Train
 from snnbench.errors import InputError, InputWarning, listed
 from snnbench.metrics import signal_metrics, spike_rates
-from snnbench.signal_encoding.spike_file import EncodedChannel, Encoding
+from snnbench.signal_encoding.spike_file import EncodedChannel, Encoding, opened
 from snnbench.space import Array
 
 
@@ -111,7 +112,7 @@ class Stream:
     The spikes do not depend on how the signal is cut. Each comes out `delay` samples after its own time, at the latest.
 
     Args:
-        encoding: What `encode` gave with `causal=True`, or with a causal encoder.
+        encoding: What `encode` gave with `causal=True`, or with a causal encoder; or its file.
         record: Keep every sample and spike, for `encoding()`. Memory then grows with the signal.
 
     Example:
@@ -119,7 +120,8 @@ class Stream:
         0
     """
 
-    def __init__(self, encoding: Encoding, record: bool = False) -> None:
+    def __init__(self, encoding: Encoding | str | Path, record: bool = False) -> None:
+        encoding = opened(encoding)
         self._source, self._channels = encoding, encoding.channels[: len(encoding.names)]
         self._recorded: list[tuple[Array, Spikes]] | None = [] if record else None
         self._closed, self._settled = False, 0
@@ -231,7 +233,8 @@ class StreamDecoder:
         (1, 2)
     """
 
-    def __init__(self, encoding: Encoding) -> None:
+    def __init__(self, encoding: Encoding | str | Path) -> None:
+        encoding = opened(encoding)
         self._decoders = []
         for channel in encoding.channels[: len(encoding.names)]:
             if not (make := ENCODERS[channel.encoder].live_decoder):

@@ -83,12 +83,12 @@ class SeriesModel(SavedModel, Generic[N]):
     def _spikes(self, trials: list[Array]) -> Batch:
         return self.input.spikes(self.input.scaling.batch(trials))
 
-    def probabilities(self, rows: Sequence[ArrayLike] | Trials) -> Array:
+    def probabilities(self, rows: Sequence[ArrayLike] | Trials | Path) -> Array:
         """How likely each class is for each trial.
 
         Args:
             rows: The trials, each (samples,) or (samples, channels). They may differ in length. They are at the rate
-                of the training recordings, and get the same filters.
+                of the training recordings, and get the same filters. Or a path, as `predict` takes it.
 
         Returns:
             (trials, classes), in the order of `classes`.
@@ -97,10 +97,10 @@ class SeriesModel(SavedModel, Generic[N]):
             >>> series_model.probabilities([np.sin(np.arange(40) / 2)]).shape
             (1, 2)
         """
-        if not isinstance(rows, Trials):
-            trials = trials_of([np.asarray(trial, dtype=float) for trial in rows])
-            rows = trials.filtered(self.layout.preparation, self.layout.rate)
-        return self.respond(self.layout.inputs(rows.like(self.layout))).probabilities
+        if not isinstance(trials := self._opened(rows), Trials):
+            trials = trials_of([np.asarray(trial, dtype=float) for trial in trials])
+            trials = trials.filtered(self.layout.preparation, self.layout.rate)
+        return self.respond(self.layout.inputs(trials.like(self.layout))).probabilities
 
     def read(self, path: Path, options: ReadOptions) -> NewRows:
         trials = read_unlabelled(path, self.layout, options)

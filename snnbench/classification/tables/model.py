@@ -102,11 +102,11 @@ class TableModel(SavedModel):
         say_read(path, f"{len(table.frame)} rows of {len(table.names)} column(s)", [*table.left_out, *unused])
         return NewRows(table, {}, [path], labels, carried)
 
-    def probabilities(self, rows: ArrayLike | Table) -> Array:
+    def probabilities(self, rows: ArrayLike | Table | Path) -> Array:
         """How likely each class is for each row.
 
         Args:
-            rows: An array (rows, columns) or of images, or a DataFrame, whose columns are matched by name.
+            rows: An array (rows, columns) or of images; or a DataFrame or a file, whose columns are matched by name.
 
         Returns:
             (rows, classes), in the order of `classes`.
@@ -115,7 +115,7 @@ class TableModel(SavedModel):
             >>> model.probabilities([[3.0, 0.1]]).round().tolist()
             [[0.0, 1.0]]
         """
-        return softmax(self.logits(self.inputs(rows)))
+        return softmax(self.logits(self.inputs(self._opened(rows))))
 
     def as_exported(self, reset: str = "hard") -> "TableModel":
         """This model as its NIR file runs in another tool.
