@@ -46,7 +46,7 @@ def names():
     }
 
 
-@pytest.mark.parametrize("thing", public_objects(), ids=lambda thing: thing.__qualname__)
+@pytest.mark.parametrize("thing", list(public_objects()), ids=lambda thing: thing.__qualname__)
 def test_the_arguments_are_documented_and_the_example_runs(thing, names, tmp_path, monkeypatch):
     if thing.__name__ == "export":
         pytest.importorskip("nir")
