@@ -13,6 +13,9 @@ from snnbench.space import Array
 BANDS = 64
 MOST_STEPS = 60  # of a fit
 EFFICIENCY = 0.85  # the share of a spike train's entropy that the beam search turns into fidelity
+# A fit has local optima, so it starts from a broad low-pass, and from a slow resonance.
+_STARTS = np.zeros((2, 2 * ORDER + 1))
+_STARTS[:, [0, 1, ORDER, ORDER + 1, -1]] = (-1.5, 0.5, 0, 0, -1.5), (-3, 2, -2.5, 1, -1.5)
 _RATES = np.geomspace(1e-4, 2 / 3, 200)  # spikes per sample
 _BITS = -EFFICIENCY * (_RATES * np.log2(_RATES / 2) + (1 - _RATES) * np.log2(1 - _RATES))
 
@@ -63,14 +66,14 @@ def _slopes(point: Array, misfit: Array, turns: Array, wanted: Array, weights: A
 
 
 def fit_filter(frequencies: Array, power: Array, shares: Array, level: float) -> Array:
-    """The angles of A and B, and the log of the gain, with |B / A|^2 + level close to the power.
-
-    The steps are Levenberg and Marquardt's. Importing scipy's would take as long as a hundred fits.
-    """
-    point, damping = np.zeros(2 * ORDER + 1), 0.1
-    point[[0, 1, -1]] = -1.5, 0.5, -1.5
+    """The angles of A and B, and the log of the gain, with |B / A|^2 + level close to the power."""
     target = np.exp(-2j * np.pi * frequencies), np.log(np.maximum(power, 1.05 * level)), np.sqrt(shares), level
-    misfit = _misfit(point, *target)
+    return min((_descend(start, target) for start in _STARTS), key=lambda end: end[0])[1]
+
+
+def _descend(point: Array, target: tuple[Array, Array, Array, float]) -> tuple[float, Array]:
+    """The squared misfit and the point after Levenberg and Marquardt's steps. scipy's take long to import."""
+    misfit, damping = _misfit(point, *target), 0.1
     slopes = _slopes(point, misfit, *target)
     for _ in range(MOST_STEPS):
         tried = point - np.linalg.solve(slopes @ slopes.T + damping * np.eye(len(point)), slopes @ misfit)
@@ -83,4 +86,4 @@ def fit_filter(frequencies: Array, power: Array, shares: Array, level: float) ->
         if gain < 1e-3 and damping < 0.01:
             break
         slopes = _slopes(point, misfit, *target)
-    return point
+    return float(misfit @ misfit), point

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from snnbench.config.methods import OptimizerConfig
-from snnbench.encoders.base import Encoder
+from snnbench.encoders.base import BURST, Encoder
 from snnbench.optimizers.loop import Problem
 from snnbench.signal_encoding.dial import Merit, turn_dial
 from snnbench.signal_encoding.goal import Fidelity, Goal
@@ -42,11 +42,13 @@ class SearchEffort:
     evaluations: int | None = None
 
     def settled(self, encoder: Encoder, space: Space, samples: int) -> tuple[OptimizerConfig, int]:
-        if encoder.guess:  # a good start calls for a local search, and short signals leave time for a long one
-            optimizer = OptimizerConfig.model_validate(
-                {"name": "cmaes", "population": 16 if encoder.speed == 1 else 24}
-            )
-            budget = _within(5_000_000 * encoder.speed // samples, (600, 3600 if encoder.speed == 1 else 14_000))
+        has_bursts = space.entries.get(BURST.name, 1) != 1
+        if encoder.guess and encoder.speed > 1:  # a cheap scorer affords a race, and bursts reward a longer one
+            optimizer = OptimizerConfig.model_validate({"name": "cmaes", "population": 40 if has_bursts else 32})
+            budget = _within(5_000_000 * encoder.speed // samples, (600, 14_000)) * (1 + has_bursts)
+        elif encoder.guess:  # a good start calls for a local search, and short signals leave time for a long one
+            optimizer = OptimizerConfig.model_validate({"name": "cmaes", "population": 16})
+            budget = _within(5_000_000 // samples, (600, 3600))
         else:
             optimizer = OptimizerConfig(name="lshade")
             budget = _within(10_000_000 // samples, (1000, 3200)) * min(len(space.ranges), 3)
@@ -156,9 +158,8 @@ def _search(scorer: Scorer, whole: Scorer, space: Space, goal: Goal, effort: Sea
             evaluate(family)
         if len(families) > 1:
             for family, fidelity in list(zip(families, found, strict=True)):
-                search(space.around(family[promising(fidelity)], 1.4 * START_WIDTH), budget // 8)
-            search(around_best(1.4 * START_WIDTH), budget // 4)
-            search(around_best(START_WIDTH / 2), budget - sum(map(len, points)))
+                search(space.around(family[promising(fidelity)], 1.4 * START_WIDTH), budget // 16)
+            search(around_best(0.7 * START_WIDTH), budget - sum(map(len, points)))
         elif is_long and not effort.evaluations and encoder.is_guess_close(scorer.signals, space, goal.max_afr):
             search(around_best(START_WIDTH / 4), POLISH)
         else:

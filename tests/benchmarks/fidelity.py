@@ -63,4 +63,4 @@ def run():
         for name, group in signals.items()
         for budget in (0.3357, 0.1, 0.033)
     ]
-    return table(["Signal", "Spikes a sample", *methods], rows)
+    return table(["Signal", "Spikes per sample", *methods], rows)
