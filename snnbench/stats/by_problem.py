@@ -46,7 +46,7 @@ def by_problem(
     cells = {}
     for name, table in tables.items():
         standings = _standings(table if maximize else -table, reference, shared[name], is_tested)
-        means, spreads = table.mean(), table.std()
+        means, spreads = table.mean(), (table - table.min()).std()  # exactly 0 for equal scores
         cells[name] = {
             method: Cell(_finite(means[method]), _finite(spreads[method]), standings.get(method)) for method in table
         }

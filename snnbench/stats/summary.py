@@ -23,5 +23,5 @@ def summarize(method: str, scores: Sequence[float] | Array, maximize: bool) -> S
     values = np.asarray(scores, dtype=float)
     best, worst = (values.max(), values.min()) if maximize else (values.min(), values.max())
     with np.errstate(invalid="ignore"):  # an exact reconstruction has an infinite SNR
-        spread = values.std(ddof=1) if len(values) > 1 else np.nan
+        spread = (values - values[0]).std(ddof=1) if len(values) > 1 else np.nan
         return Summary(method, len(values), *map(float, (best, values.mean(), np.median(values), worst, spread)))

@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 
 from snnbench import InputError, compare_methods
+from snnbench.stats.by_problem import by_problem
 from snnbench.stats.comparison import compare
 from snnbench.stats.significance import holm
+from snnbench.stats.summary import summarize
 
 
 def test_friedman_gives_the_papers_p_value():
@@ -72,3 +74,9 @@ def test_equal_methods_rarely_get_a_winner():
     rng = np.random.default_rng(0)
     results = [compare_methods(dict(zip("abc", rng.normal(size=(3, 15)), strict=True))) for _ in range(200)]
     assert np.mean([any(pair.winner for pair in result.pairs) for result in results]) <= 0.06
+
+
+def test_equal_scores_have_no_spread_at_all():
+    scores = pd.DataFrame({"problem": "p", "method": "grid", "run": range(10), "score": 10.907654321})
+    assert by_problem(scores, "grid", True, lambda own: None).cells["p"]["grid"].std == 0
+    assert summarize("grid", scores["score"], True).std == 0
