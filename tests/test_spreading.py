@@ -24,7 +24,7 @@ print("stopped")"""
     assert printed(script) == "stopped"
 
 
-def test_slow_jobs_after_quick_ones_are_handed_back_and_each_is_done_once():
+def test_no_job_is_lost_when_a_parcel_of_slow_ones_ends_early():
     script = """
 jobs = [lambda n=n: time.sleep(0.25 * (n in (200, 201, 202))) or n for n in range(400)]
 print(sorted(spread(jobs, 2, fork=True)) == list(range(400)))"""
