@@ -8,6 +8,7 @@ from snnbench.data.signals.synthetic import generate
 from snnbench.encoders import ENCODERS
 from snnbench.space import alone, candidate
 
+SINGLE_PRECISION = dict.fromkeys(["bsa-kedri", "bsa", "hsa", "mhsa"], 2e-6)  # the relative error of their scores
 SIGNAL = generate("sines", 400, 1000, 3)
 SIGNAL.flags.writeable = False
 
@@ -30,17 +31,20 @@ def tuned(encoder, signal, **options):
 
 
 def test_the_scorer_agrees_with_encoding_and_decoding(encoder):
+    tolerance = SINGLE_PRECISION.get(encoder.name, 1e-7)
     candidates = population(encoder)
     for index, (error, count) in enumerate(zip(*encoder.score(SIGNAL, 1000, candidates), strict=True)):
         train = encoder.encode(SIGNAL, 1000, candidate(candidates, index))
         assert count == len(train.sample)
-        assert error == pytest.approx(np.square(SIGNAL - encoder.decode(train, len(SIGNAL), 1000)).sum(), rel=2e-6)
+        assert error == pytest.approx(np.square(SIGNAL - encoder.decode(train, len(SIGNAL), 1000)).sum(), rel=tolerance)
 
 
 def test_a_score_does_not_depend_on_the_rest_of_its_batch(encoder):
     candidates = population(encoder)
     apart = [np.ravel(encoder.score(SIGNAL, 1000, alone(candidate(candidates, i)))) for i in range(19)]
-    np.testing.assert_allclose(np.transpose(apart), encoder.score(SIGNAL, 1000, candidates), rtol=2e-6)
+    np.testing.assert_allclose(
+        np.transpose(apart), encoder.score(SIGNAL, 1000, candidates), rtol=SINGLE_PRECISION.get(encoder.name, 0)
+    )
 
 
 @pytest.mark.parametrize("budget", [0.05, 1 / 3])
