@@ -88,11 +88,12 @@ def spread(
 
     `meanwhile` is called here once the workers are busy.
     """
-    waiting, size = iter(jobs), 1
+    fresh, returned, size = iter(jobs), list[Callable[[], T]](), 1
     running: dict[Future[tuple[float, list[T]]], list[Callable[[], T]]] = {}
     with _workers(count, fork) as workers:
         while True:
-            while len(running) < 2 * count and (parcel := list(itertools.islice(waiting, size))):
+            while len(running) < 2 * count and (parcel := returned[:size] or list(itertools.islice(fresh, size))):
+                del returned[:size]
                 running[workers.submit(_do, cloudpickle.dumps(parcel))] = parcel
             if not running:
                 return
@@ -101,7 +102,6 @@ def spread(
                 meanwhile = None
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 seconds, results = future.result()
-                if left := running.pop(future)[len(results) :]:
-                    waiting = itertools.chain(left, waiting)
+                returned[:0] = running.pop(future)[len(results) :]
                 size = min(int(PARCEL_SECONDS * len(results) / max(seconds, 1e-6)) + 1, 2 * size)
                 yield from results

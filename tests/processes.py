@@ -14,9 +14,8 @@ def start(folder, *words, **options):
     command = [sys.executable, "-m", "snnbench", *" ".join(words).split()]
     environment = {name: value for name, value in os.environ.items() if name != "LOKY_MAX_CPU_COUNT"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # a shell's background job would hand on that it ignores it
+    # A shell's background job ignores Ctrl-C, and would hand that on.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True, **pipes, **options)
 
 

@@ -83,6 +83,12 @@ def sweep(rest: Array, taps: Array, factor: float, margin: float, mode: int) -> 
     return spikes
 
 
+@inner
+def sample_at(signal: Array, t: int) -> float:
+    """Of the signal, extended by its edge values."""
+    return signal[min(max(t, 0), len(signal) - 1)]
+
+
 @kernel
 def score_filter(shifted: Array, candidate: Array, mode: int) -> tuple[float, int]:
     """The squared error and the spikes. What the sweep leaves of the signal is the error, so nothing is decoded."""
@@ -91,7 +97,7 @@ def score_filter(shifted: Array, candidate: Array, mode: int) -> tuple[float, in
     pad = 0 if mode == TOOLBOX else len(taps) - 1
     rest = np.empty(len(shifted) + 2 * pad)
     for t in range(len(rest)):
-        rest[t] = shifted[min(max(t - pad, 0), len(shifted) - 1)]
+        rest[t] = sample_at(shifted, t - pad)
     spikes, error = sweep(rest, taps, candidate[FACTOR], candidate[MARGIN], mode), 0.0
     for t in range(pad, pad + len(shifted)):
         error += rest[t] ** 2

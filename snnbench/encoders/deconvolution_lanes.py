@@ -22,6 +22,7 @@ from snnbench.compiled.lanes import (
     store,
 )
 from snnbench.encoders.deconvolution import (
+    ALIGNED,
     CUTOFF,
     FACTOR,
     MARGIN,
@@ -31,6 +32,7 @@ from snnbench.encoders.deconvolution import (
     TOTAL,
     fires,
     low_pass,
+    sample_at,
     score_filter,
     take_off,
 )
@@ -56,11 +58,6 @@ class Exact(NamedTuple):
     fired: Array  # a bit for each lane, from the step -longest on
 
 
-@inner
-def _sample(shifted: Array, t: int) -> float:
-    return shifted[min(max(t, 0), len(shifted) - 1)]
-
-
 @kernel
 def _decided_exactly(exact: Exact, t: int, close: int, fired: int, mode: int) -> int:
     """The bits `fired`, with those that are set in `close` put right."""
@@ -70,7 +67,7 @@ def _decided_exactly(exact: Exact, t: int, close: int, fired: int, mode: int) ->
         own, window, gap = exact.candidates[lane], exact.windows[lane], t - exact.times[lane]
         size, taps = int(own[SIZE]), exact.taps[lane]
         for k in range(size + 1):
-            window[k] = window[k + gap] if k + gap <= size else _sample(exact.shifted, t + k)
+            window[k] = window[k + gap] if k + gap <= size else sample_at(exact.shifted, t + k)
         for age in range(min(gap, size - 1, t + len(taps)), 0, -1):
             if exact.fired[len(taps) + t - age] >> lane & 1:
                 take_off(window, taps[age:size])
@@ -134,17 +131,17 @@ def _run(unit: Array, exact: Exact, room: Array, terms: Array, mode: int, with_r
     start = 0 if mode == TOOLBOX else 1 - size
     stop = max(length - shortest + 1, 1) if mode == TOOLBOX else length  # one step past the last spike
     for k in range(size + 1):  # the window as it stands one step before the start
-        store(window, k, spread(_sample(unit, start - 1 + k)))
+        store(window, k, spread(sample_at(unit, start - 1 + k)))
     fired, least, most = zero, spread(_f32(np.inf)), spread(_f32(-np.inf))
     error = count = zero, zero
     for t in range(start, stop):
-        store(window, size + 1, spread(_sample(unit, t + size)))
+        store(window, size + 1, spread(sample_at(unit, t + size)))
         if mode == TOOLBOX:  # each mode gets a loop of its own
             misfit, content = _slide(window, taps, inside, shortest, size, fired, slack, TOOLBOX)
         elif mode == SHORTFALL:
             misfit, content = _slide(window, taps, inside, shortest, size, fired, slack, SHORTFALL)[0], zero
         else:
-            misfit, content = _slide(window, taps, inside, shortest, size, fired, slack, 0)
+            misfit, content = _slide(window, taps, inside, shortest, size, fired, slack, ALIGNED)
         is_open = (load(terms, _EARLIEST) <= spread(_f32(t))) * (
             spread(_f32(max(t - length, -FAR))) <= load(terms, _LATEST)
         )

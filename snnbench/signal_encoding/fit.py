@@ -99,8 +99,11 @@ def fit(
     found = fitted_on(excerpts)
     if excerpts.size == whole.size or not _were_misleading(excerpts, found, goal):
         return found
-    fits = found, fitted_on(whole)
-    return fits[goal.ranking(Fidelity.joined(one.fidelity for one in fits))[0]]
+    return best_first([found, fitted_on(whole)], goal)[0]
+
+
+def best_first(fits: list[Fit], goal: Goal) -> list[Fit]:
+    return [fits[index] for index in goal.ranking(Fidelity.joined(one.fidelity for one in fits))]
 
 
 def _were_misleading(excerpts: Scorer, found: Fit, goal: Goal) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 
 from snnbench.data.signals.channel import Channel
 from snnbench.runner.plan import Outcome, seed_for
-from snnbench.signal_encoding.fit import Fit, fit
-from snnbench.signal_encoding.goal import Fidelity, Goal
+from snnbench.signal_encoding.fit import Fit, best_first, fit
+from snnbench.signal_encoding.goal import Goal
 from snnbench.signal_encoding.outcome import encode_channel
 from snnbench.signal_encoding.settings import EncoderChoice, TuningSettings
 from snnbench.space import Array
@@ -49,8 +49,7 @@ class Selection:
             glimpse = search(replace(effort, evaluations=GLIMPSE)) if may_lose else None
             is_beaten = glimpse and self.goal.is_far_behind(glimpse.fidelity, fits[0].fidelity)
             fits.append(glimpse if glimpse and is_beaten else search(effort))
-        order = self.goal.ranking(Fidelity.joined(one.fidelity for one in fits))
-        return [fits[index] for index in order]
+        return best_first(fits, self.goal)
 
     def outcome(self, channel: Channel) -> Outcome:
         best = self.fits[0]
